@@ -78,6 +78,19 @@ def entry_point(function: Callable[..., Any], signature: Any) -> Any:
 
 
 @intrinsic
+def _start(typing: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    assert array.layout == "C"
+    return numba.types.CPointer(array.dtype)(array), generate
+
+
+# An array for single indices from 0 alone. Allowing for negative ones can double a loop's time.
+bare = cast("Callable[[Any], Any]", _start)
+
+
+@intrinsic
 def call_kernel(
     typing: Any, address: Any, values: Any, table: Any, rows: Any, first: Any, count: Any
 ) -> Any:
