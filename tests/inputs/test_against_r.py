@@ -124,3 +124,10 @@ def test_initial_values(written):
 def test_a_file_cut_short(written, write, name):
     with pytest.raises(InputError, match="cannot read this as a file of R's"):
         read_data([write((written / name).read_bytes()[:100], name)])
+
+
+@pytest.mark.parametrize("name", ["frame.rds", "frame.RData", "frame.txt", "frame.csv"])
+def test_a_logical_column_picks_elements(written, name):
+    data = read_data([written / name], ["picked = c(5, 6)[ok]"])
+    assert data.logical == {"ok"}
+    assert_array_equal(data.arrays["picked"], [5, np.nan])

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -27,6 +27,7 @@ from bugsflow.graph.build import build_graph
 from bugsflow.graph.graph import Graph
 from bugsflow.graph.lineage import Lineage, joined
 from bugsflow.inputs.table import listed
+from bugsflow.language.conditions import with_tests
 from bugsflow.language.parser import parse_expression
 from bugsflow.language.printer import format_expression
 from bugsflow.language.statements import names_in, relations
@@ -43,9 +44,9 @@ class Asked:
     expression: Expression
 
     @classmethod
-    def of(cls, text: str) -> "Asked":
+    def of(cls, text: str, logical: Collection[str] = ()) -> "Asked":
         name, text = match.groups() if (match := _NAMED.fullmatch(text)) else ("", text)
-        return cls(name, parse_expression(text, _FLAG))
+        return cls(name, with_tests(parse_expression(text, _FLAG), logical))
 
     @property
     def reads(self) -> set[str]:
@@ -67,7 +68,8 @@ def check_expressions(texts: Sequence[str], problems: Sequence[Problem]) -> None
         graph = build_graph(own.program, own.data, own.dialect)
         arrays = {name: np.ones(()) for name in one.reads} | _constants(own)
         arrays |= {n: np.ones(graph.variables[n].shape) for n in one.reads & graph.variables.keys()}
-        _shape(one, arrays, graph.dialects)
+        expression = with_tests(one.expression, own.logical_data)
+        _shape(replace(one, expression=expression), arrays, graph.dialects)
 
 
 def expression_columns(
@@ -79,7 +81,7 @@ def expression_columns(
     seed: int,
 ) -> list[Columns]:
     """The draws of each. A pooled group has no `lineage`."""
-    asked = [*map(Asked.of, dict.fromkeys(texts))]
+    asked = [Asked.of(text, problem.logical_data) for text in dict.fromkeys(texts)]
     for one in asked:
         _check_names(one, _known(problem, lineage is None), asked)
     reads, (chains, length) = {name for one in asked for name in one.reads}, samples.deviance.shape

@@ -9,10 +9,11 @@ import numpy as np
 
 from bugsflow.arrays import Arrays
 from bugsflow.inputs.data import Data
+from bugsflow.language.conditions import with_tests
 from bugsflow.language.parser import parse_model
 from bugsflow.language.printer import format_program
-from bugsflow.language.statements import mentioned
-from bugsflow.language.tree import DIALECTS, Dialect, Program, Stochastic
+from bugsflow.language.statements import all_statements, mentioned
+from bugsflow.language.tree import DIALECTS, Dialect, Loop, Program, Stochastic
 from bugsflow.tpc.template import Template
 
 if TYPE_CHECKING:
@@ -36,7 +37,16 @@ class Problem:
     @cached_property
     def program(self) -> Program:
         """A curve's is parsed when first needed, so that planning thousands parses none."""
-        return self.parsed or parse_model(self.text, f"the {self.name} model")
+        program = self.parsed or parse_model(self.text, f"the {self.name} model")
+        if not (logical := self.logical_data):
+            return program
+        every = all_statements(program.data + program.model)
+        return with_tests(program, logical - {s.counter for s in every if isinstance(s, Loop)})
+
+    @property
+    def logical_data(self) -> set[str]:
+        """Not those with NA, which R counts as logical: the model may put any number there."""
+        return {name for name in self.data.logical if not np.isnan(self.data.arrays[name]).any()}
 
     @cached_property
     def fingerprint(self) -> str:

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -81,6 +81,12 @@ def _number(value: float) -> str:
     return repr(float(value)).removesuffix(".0").replace("nan", "NA").replace("inf", "Inf")
 
 
+def _writer(simulations: "Simulations", name: str) -> Callable[[float], str]:
+    if name in simulations.source.logical_data and name not in simulations.outcomes:
+        return lambda value: "TRUE" if value else "FALSE"  # the model may pick elements by it
+    return _number
+
+
 def constants_left_out(simulations: "Simulations") -> dict[str, str]:
     """The single numbers of a model's data, such as `N`, for which a table has no place."""
     data = simulations[0].data
@@ -102,7 +108,7 @@ def _columns(simulations: "Simulations", one: "Simulated", number: int) -> dict[
         cause = f"{listed(one.data)} are not plain numbers in columns of one length"
         raise InputError(cause, "End the name with .R.", "--out")
     columns: dict[str, Sequence[str]] = {
-        name: [*map(cell if values.dtype == object else _number, np.ravel(values).tolist())]
+        name: [*map(cell if values.dtype == object else _writer(simulations, name), values.flat)]
         for name, values in one.data.items()
         if np.ndim(values) or name in simulations.outcomes
     }
@@ -128,7 +134,7 @@ def _dump(simulations: "Simulations", one: "Simulated", number: int) -> str:
     ]
     labels: Mapping[str, Sequence[str]] = simulations.source.data.labels
     for name, values in one.data.items():
-        text = ", ".join(map(_number, np.ravel(values, order="F").tolist()))
+        text = ", ".join(map(_writer(simulations, name), np.ravel(values, order="F").tolist()))
         if values.ndim > 1:
             text = f"structure(c({text}), .Dim = c({', '.join(map(str, values.shape))}))"
         elif _are_codes(values, labels.get(name, ())):

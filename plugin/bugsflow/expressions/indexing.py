@@ -22,13 +22,12 @@ from bugsflow.expressions.values import (
     squeezed,
     within_limits,
 )
-from bugsflow.language.operators import COMPARISONS
+from bugsflow.language.conditions import TESTS
 from bugsflow.language.tree import Call, Expression, Loop, Number, Variable, parts
 from bugsflow.library.scalar import text_formula
 from bugsflow.native.operations import Select
 
 UNKNOWN = -1  # the position of an element whose index is missing
-_CONDITIONS = (*COMPARISONS, "&&", "||", "!", "%in%", "is.na")
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def select(
     for axis, (index, size) in enumerate(zip(indices, shape, strict=True)):
         if index is not None and (len(squeezed(shape_of(index))) > 1 or size_of(index) == 0):
             raise _bad_index(variable, "is neither a number nor a vector with elements", passes)
-        if isinstance(index, Known) and size_of(index) > 1 and _is_condition(variable, axis):
+        if isinstance(index, Known) and _picks(variable.indices[axis], index, passes):
             fixed[axis] = _where_true(variable, flat(index), size, passes)
         elif isinstance(index, Known):
             fixed[axis] = index.array.reshape(-1, *squeezed(shape_of(index)) or shape_of(index)[:1])
@@ -95,14 +94,17 @@ def select(
     return Selection(positions.astype(np.int32), choosers)
 
 
-def _is_condition(variable: Variable, axis: int) -> bool:
-    return isinstance(index := variable.indices[axis], Call) and index.name in _CONDITIONS
+def _picks(index: Expression | None, value: Known, passes: Passes) -> bool:
+    """In a loop, a single TRUE is the number 1, as it is in JAGS."""
+    is_test = isinstance(index, Call) and index.name in TESTS
+    return is_test and (size_of(value) > 1 or not passes.loops)
 
 
 def _where_true(variable: Variable, holds: Floats, size: int, passes: Passes) -> Floats:
     """The indices that `y[y > 0]` stands for in R. Taken as numbers, its 1s would all be `y[1]`."""
     if holds.shape[1] != size:
-        cause = f"this condition has {holds.shape[1]} values, for {size} of {variable.name}"
+        values = f"{holds.shape[1]} value{'s' * (holds.shape[1] > 1)}"
+        cause = f"this condition has {values}, for {size} of {variable.name}"
         raise InputError(cause, "Give it one value for each.", variable.span)
     kept = holds != 0
     if not the_same(kept.sum(axis=1)):
@@ -150,6 +152,8 @@ def check_indices(
             remedy = f"Indices start at 1. Start the loop on line {loop.span.line} later."
         else:
             remedy = "Indices start at 1. Add 1 to codes that start at 0."
+            if index and grid[0].size > 1 and np.isin(grid, (0, 1)).all():
+                remedy += f" To pick where it is 1, write {variable.name}[{index.span.text} == 1]."
         raise InputError(cause, remedy, variable.span)
 
 

@@ -43,6 +43,7 @@ def bind(data: Data, program: Program) -> Data:
         labels=respelt(data.labels),
         origins=respelt(data.origins),
         lines=respelt(data.lines),
+        logical=frozenset(spellings.get(name, name) for name in data.logical),
         notes=(*data.notes, *told),
     )
 

@@ -95,7 +95,7 @@ def _column(name: str, cells: Texts, marks: list[str], in_table: set[str]) -> Co
         if logical := _logical_values(distinct):
             codes = np.fromiter((logical.get(cell, 2) for cell in cells), int, len(cells))
             labels = np.array(["FALSE", "TRUE", ""], object)
-            return Column(name, np.where(codes == 2, np.nan, codes), labels[codes])
+            return Column(name, np.where(codes == 2, np.nan, codes), labels[codes], is_logical=True)
         value = {cell: number(cell, mark) for cell in distinct}
         doubtful = _doubtful(value, mark, settled=in_table == {"."})
         for cell in filter(_EITHER.fullmatch, distinct) if undecided else doubtful:

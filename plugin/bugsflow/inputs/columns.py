@@ -21,6 +21,7 @@ from bugsflow.inputs.table import (
     number_label,
     tidy,
 )
+from bugsflow.language.conditions import as_test, with_tests
 from bugsflow.language.parser import parse_expression
 from bugsflow.language.tree import Call, Expression, Number, String, Variable
 
@@ -98,7 +99,8 @@ class Coder:
         self.mended: dict[str, Floats] = {}  # the same arrays, with a number for each word
 
     def evaluate(self, expression: Expression) -> Floats:
-        numeric = self.numeric(expression)
+        logical = [column.name for column in self.table.columns.values() if column.is_logical]
+        numeric = with_tests(self.numeric(expression), logical)
         values = evaluate(numeric, self.arrays)
         if self.with_words:
             # A word counts as missing. It mattered where a number in its place gives a result.
@@ -116,7 +118,7 @@ class Coder:
                 raise InputError("this text is not a number", remedy, expression.span)
             case Variable():
                 if (column := self._column(expression)) is None:
-                    return Number(R_CONSTANTS[expression.name], span=expression.span)
+                    return expression
                 if column.is_word.any():
                     self.with_words.append(column)
                     self.mended[column.name] = _mended(column)[self.table.rows]
@@ -164,7 +166,7 @@ class Coder:
             Variable("", span=call.span), f" {len(self.arrays)}", np.where(words, np.nan, 0)
         )
         self.mended[gaps.name] = np.zeros(len(self.table))
-        return Call("+", (call, gaps), span=call.span)
+        return as_test(Call("+", (call, gaps), span=call.span))
 
     def _leaves(self, expression: Expression) -> Iterator[Expression]:
         """The parts whose values pass unchanged into a comparison."""

@@ -22,3 +22,5 @@ class Data:
     consumed: set[str] = field(default_factory=set)
     # What reading left out or found odd, to show to the user.
     notes: tuple[str, ...] = ()
+    # Names whose 1s and 0s were TRUE and FALSE.
+    logical: frozenset[str] = frozenset()

@@ -129,17 +129,21 @@ def _data(
     coded = {names[0] for names in matches.values() if len(names) == 1}
     for name, entry in found.items():
         _add(data, entry, as_factor=name in coded)
+    # A column of nothing but T is read as a label, whose code is 1.
+    logical = {name for name, labels in data.labels.items() if labels == ("T",)} - coded
+    logical |= {name for name, entry in found.items() if entry.column.is_logical} - {*data.labels}
     for text in sets:
-        name = apply_set(data, text)
+        name = apply_set(data, text, logical)
         if matches.get(name) == []:
             values = data.arrays[name]
             _add(data, Entry(Column(name, values.ravel()), values.shape, "--set"), as_factor=True)
+            logical.discard(name)
             del matches[name]
     for name, names in matches.items():
         if len(names) != 1:
             remedy = f"{suggestion(name, found)}The data have {listed(names or found)}."
             raise InputError(f"the data have no column {name}", remedy, "--factor")
-    return data
+    return replace(data, logical=frozenset(logical))
 
 
 def _add(data: Data, entry: Entry, as_factor: bool) -> None:

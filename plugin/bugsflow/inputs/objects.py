@@ -15,6 +15,10 @@ from bugsflow.inputs.grid import check_size
 from bugsflow.inputs.table import Column, Table, number_label, tidy
 
 
+class Logical(np.ndarray):
+    """Floats that were TRUE and FALSE, on their way to a `Column`."""
+
+
 def is_frame(value: Any) -> bool:
     # Asked without pandas, which is slow to import.
     return hasattr(value, "columns") and hasattr(value, "items")
@@ -59,12 +63,12 @@ def object_column(name: str, values: Any, origin: str) -> Column:
         factor = getattr(values, "array", values)
         levels = tuple(_text(level) for level in factor.categories)
         cells = np.array([*levels, ""], object)[factor.codes]
-        return Column(name, read_columns({name: cells})[name].numbers, cells, levels)
+        return replace(read_columns({name: cells})[name], cells=cells, levels=levels)
     array = as_array(values, name, origin)
     if array.ndim != 1:
         raise InputError(f"{name} is not a column", "Give one value for each row.", origin)
     if array.dtype != object:
-        return Column(name, array)
+        return Column(name, np.asarray(array), is_logical=isinstance(array, Logical))
     return read_columns({name: np.array([_text(cell) for cell in array], object)})[name]
 
 
@@ -80,13 +84,15 @@ def as_array(values: Any, name: str, origin: str) -> Floats | np.ndarray:
         cause = f"the rows of {name} differ in length"
         raise InputError(cause, "Fill the short ones out with missing values.", origin) from None
     if array.dtype.kind in "biuf":
-        return np.asarray(np.ma.filled(array.astype(float), np.nan))
+        numbers = np.asarray(np.ma.filled(array.astype(float), np.nan))
+        is_logical = array.dtype == bool or isinstance(array, Logical)
+        return numbers.view(Logical) if is_logical else numbers
     plain = np.ma.getdata(array)
     cells = np.array(plain.astype(str) if plain.dtype.kind in "mMS" else plain, object)
     cells[np.ma.getmaskarray(array)] = None
     kinds = set(map(type, cells.ravel())) - {type(None)}
     if all(issubclass(kind, Real | np.bool_) for kind in kinds):
-        return cells.astype(float)
+        return cells.astype(float).view(Logical if kinds <= {bool, np.bool_} else np.ndarray)
     if any(issubclass(kind, Mapping | list | np.ndarray) for kind in kinds):
         remedy = "Give an array whose rows are all as long, filled out with missing values."
         raise InputError(f"{name} is a list of lists, not an array", remedy, origin)

@@ -8,6 +8,8 @@ import numpy as np
 
 from bugsflow.arrays import Arrays, Floats
 from bugsflow.expressions.constant import evaluate
+from bugsflow.inputs.objects import Logical
+from bugsflow.language.conditions import is_condition, with_tests
 from bugsflow.language.parser import parse_expression
 from bugsflow.language.statements import names_in
 from bugsflow.language.tree import Call, Expression, Number, Variable
@@ -17,7 +19,9 @@ def value_in_r(text: str, origin: str, assigned: Mapping[str, Any]) -> Floats:
     expression = parse_expression(text, origin)
     known = {name: assigned.get(name) for name in names_in([expression])}
     arrays = {n: v for n, v in known.items() if isinstance(v, np.ndarray) and v.dtype != object}
-    return _value(_as_in_r(expression, arrays), arrays)
+    logical = {name for name, array in arrays.items() if isinstance(array, Logical)}
+    values = _value(_as_in_r(with_tests(expression, logical), arrays), arrays)
+    return values.view(Logical) if is_condition(expression, logical) else values
 
 
 def _value(expression: Expression, arrays: Arrays) -> Floats:

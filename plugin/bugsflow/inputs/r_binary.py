@@ -14,6 +14,7 @@ from rdata.parser import RObject, RObjectType, parse_data
 
 from bugsflow import limits
 from bugsflow.errors import InputError
+from bugsflow.inputs.objects import Logical
 from bugsflow.inputs.r_values import with_attributes
 
 _OPENERS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
@@ -70,6 +71,7 @@ def _value(node: RObject, encoding: str, name: str) -> Any:
             value = np.ma.filled(node.value.astype(float), np.nan)
             # R's NA is a signalling NaN, on which NumPy's arithmetic warns.
             value[np.isnan(value)] = np.nan
+            value = value.view(Logical) if kind == RObjectType.LGL else value
         case _:
             return None
     return with_attributes(value, _pairs(node.attributes, encoding, name), name, name)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bugsflow.errors import InputError, Span
-from bugsflow.inputs.objects import object_column
+from bugsflow.inputs.objects import Logical, object_column
 from bugsflow.inputs.r_values import Factor, as_shape, check_length, data_frame, named, numbers
 
 
@@ -42,7 +42,8 @@ def _combine(arguments: Arguments) -> np.ndarray:
         if part is not None
     ]
     check_length(sum(map(len, parts)), arguments.span)
-    return np.concatenate(parts) if parts else np.zeros(0)
+    kind = Logical if all(isinstance(part, Logical) for part in parts) else np.ndarray
+    return np.concatenate(parts).view(kind) if parts else np.zeros(0)
 
 
 def _list(arguments: Arguments) -> Any:
@@ -102,7 +103,7 @@ def _factor(arguments: Arguments) -> Factor:
 
 
 def _numeric(arguments: Arguments) -> np.ndarray:
-    values = numbers(arguments.matched("x")[0], arguments.span)
+    values = np.asarray(numbers(arguments.matched("x")[0], arguments.span))  # no longer logical
     return values.ravel("F") if values.ndim else values
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from bugsflow import limits
 from bugsflow.errors import InputError, Source, Span
+from bugsflow.inputs.objects import Logical
 from bugsflow.inputs.r_calls import CALLS, Arguments
 from bugsflow.inputs.r_values import check_length, named, with_attributes
 from bugsflow.language.tree import Dialect
@@ -38,6 +39,7 @@ _RANGE = re.compile(rf"({_NUMBER})(?: *: *({_NUMBER}))?{_ENDS}")
 _WORD = re.compile(rf"({_NAME}){_ENDS}")
 _STRING = re.compile(_QUOTED)
 _PLAIN_VECTOR = re.compile(r"((?:[-+\d.eEL,\s]++|NA|NaN|Inf|TRUE|FALSE)++)\)")
+_ONLY_LOGICAL = re.compile(r"(?:[,\s]|TRUE|FALSE|T|F|NA)++")
 _PIECE = re.compile(rf"{_QUOTED}|#[^\n]*+|[^(),;\n#\"'`\[\]]++|.", re.DOTALL)
 _ONLY_IN_R = re.compile(r"\dL\b|\bdim\s*=")
 _START = re.compile(rf"{_GAP}(?:(?:list|structure)\s*\(|{_ASSIGNMENT.pattern}(?![;,\t]))")
@@ -114,7 +116,8 @@ class _Reader:
             if found[1] in self.assigned or found[1] == "NULL":
                 return self._counted(self.assigned.get(found[1]), start)
             if found[1] in _WORDS:
-                return np.array(_WORDS[found[1]])
+                kind = Logical if _ONLY_LOGICAL.fullmatch(found[1]) else np.ndarray
+                return np.array(_WORDS[found[1]]).view(kind)
         elif (found := self._match(_CALL)) and (found[1] in CALLS or found[1] == "structure"):
             value = self._call(found[1], start)
             if not re.match(r" *[-+*/^%\[]", self.text[self.at : self.at + 8]):
@@ -139,7 +142,7 @@ class _Reader:
                 cells = plain[1].replace("TRUE", " 1 ").replace("FALSE", " 0 ")
                 cells = cells.replace("NA", "nan").replace("L", " ")
                 values, self.at = np.array(cells.split(","), float), plain.end()
-                return values
+                return values.view(Logical) if _ONLY_LOGICAL.fullmatch(plain[1]) else values
         if len(self.open_calls) >= limits.NESTING_DEPTH:
             raise too_deep(self._span(start))
         self.open_calls.append(name)

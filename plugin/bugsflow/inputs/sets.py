@@ -8,19 +8,24 @@ from bugsflow.expressions.constant import R_CONSTANTS, evaluate
 from bugsflow.inputs.columns import EQUALITIES, known_label
 from bugsflow.inputs.data import Data
 from bugsflow.inputs.table import listed, matching_names
+from bugsflow.language.conditions import is_condition, with_tests
 from bugsflow.language.parser import parse_statement
 from bugsflow.language.tree import Call, Deterministic, Expression, Number, String, Variable, parts
 from bugsflow.library import lookup
 
 
-def apply_set(data: Data, text: str) -> str:
-    """Add or replace the value that `text` defines, and return its name."""
+def apply_set(data: Data, text: str, logical: set[str]) -> str:
+    """Add or replace the value that `text` defines, and return its name.
+
+    `logical`, the names that hold TRUE and FALSE, is kept up to date.
+    """
     statement = parse_statement(text, "--set")
     if not isinstance(statement, Deterministic) or statement.link or statement.target.indices:
         remedy = "Write a plain name, = and its value, such as N = length(y)."
         raise InputError("this does not give a name a value", remedy, statement.span)
-    name, value = statement.target.name, _resolved(statement.value, data)
+    name, value = statement.target.name, with_tests(_resolved(statement.value, data), logical)
     values = evaluate(value, data.arrays)
+    (logical.add if is_condition(value, logical) else logical.discard)(name)
     data.consumed.update(
         {part.name for part in parts(value) if isinstance(part, Variable)} - {name}
     )
@@ -66,7 +71,7 @@ def _resolved(expression: Expression, data: Data) -> Expression:
             raise InputError("this text is not a number", remedy, expression.span)
         case Variable(name, indices):
             if name in R_CONSTANTS and name not in data.origins:
-                return Number(R_CONSTANTS[name], span=expression.span)
+                return expression
             resolved = tuple(index and _resolved(index, data) for index in indices)
             return replace(expression, name=_name(expression, data), indices=resolved)
         case Call(name, arguments, keywords):

@@ -29,6 +29,8 @@ class Column:
     levels: tuple[str, ...] | None = None
     # Why the column cannot be used at all.
     fault: InputError | None = None
+    # Its 1s and 0s were TRUE and FALSE.
+    is_logical: bool = False
 
     def take(self, rows: Integers) -> Self:
         cells = None if self.cells is None else self.cells[rows]
