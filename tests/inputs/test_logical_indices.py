@@ -96,7 +96,7 @@ def test_refusals(index, message):
 
 def test_simulated_data_stay_logical(tmp_path):
     model = bugsflow.load("w ~ dnorm(sum(y[k]), 1)", {"y": Y, "k": [True] * 3, "w": 0})
-    bugsflow.simulate(model, {}).save(tmp_path / "data.R")
+    bugsflow.simulate(model, {}, draw="w").save(tmp_path / "data.R")
     assert read_data([tmp_path / "data.R"]).logical == {"k"}
 
 
