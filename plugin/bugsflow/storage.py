@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -62,6 +62,14 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def signature(path: Path) -> str:
+    """Changes whenever the file does, and costs no reading. Empty if there is no file."""
+    with suppress(OSError):
+        seen = path.lstat()
+        return f"{seen.st_ino}:{seen.st_size}:{seen.st_mtime_ns}:{seen.st_ctime_ns}"
+    return ""
 
 
 def remove_partial_files(folder: Path) -> None:

@@ -24,7 +24,6 @@ from bugsflow.sampler.samples import (
     Timings,
     Unmonitored,
 )
-from bugsflow.storage import replacing
 
 FORMAT = 1
 # Equal observations share a column of log likelihoods. ArviZ needs a column for each, which is
@@ -76,7 +75,7 @@ def save(path: Path, problem: Problem, samples: Samples, seed: int) -> None:
         ],
         "bookmark": samples.bookmark and samples.bookmark.facts,
     }
-    with replacing(path) as temporary, h5py.File(temporary, "w", track_order=True) as file:
+    with h5py.File(path, "w", track_order=True) as file:
         file.attrs["bugsflow_format"] = FORMAT
         file.attrs["model"] = problem.text
         file.attrs["bugsflow"] = json.dumps(facts, default=_plain)

@@ -35,6 +35,7 @@ from bugsflow.errors import InputError
 from bugsflow.inputs.pieces import read_pieces
 from bugsflow.inputs.series import Layout, Series, regimes, series_of
 from bugsflow.inputs.tables import as_table
+from bugsflow.user_files import saving
 
 type HeldAt = float | Literal["optimum"] | None
 type Column = str | float | Sequence[float] | None
@@ -123,7 +124,8 @@ class Derived:
         curve, notices = self.result(interval, None, sensitivity=True)
         names = "derived", self.name, "", self.definition.label
         combined = Combined(*names, derived=curve, warnings=tuple(notices))
-        write_report(Results((), interval, combined=(combined,)), Path(path))
+        with saving(path) as temporary:
+            write_report(Results((), interval, combined=(combined,)), temporary)
 
     def figures(self, interval: float = 0.95) -> Any:
         """The report's figures by name. Each has `save("x.pdf")`, also for .svg and .png."""

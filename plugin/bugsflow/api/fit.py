@@ -28,6 +28,7 @@ from bugsflow.arrays import Floats
 from bugsflow.diagnostics.verdict import Verdict
 from bugsflow.errors import InputError
 from bugsflow.sampler.samples import Samples
+from bugsflow.user_files import saving
 
 if TYPE_CHECKING:
     from bugsflow.analysis.prior_influence import PriorStudy
@@ -165,7 +166,8 @@ class Fit:
             for key, fit in fits.items()
         )
         provenance = provenance_of_problem((self.whole or self).model)
-        write_report(Results(results, interval, provenance=provenance), Path(path))
+        with saving(path) as temporary:
+            write_report(Results(results, interval, provenance=provenance), temporary)
 
     def figures(self, interval: float = 0.95) -> Any:
         """The report's figures by name. Each has `save("x.pdf")`, also for .svg and .png."""
@@ -177,7 +179,8 @@ class Fit:
         """Write a netCDF file, which `Model.open` and `arviz.from_netcdf` read."""
         from bugsflow.analysis.archive import save
 
-        save(Path(path), self.model, self.samples, self.seed)
+        with saving(path) as temporary:
+            save(temporary, self.model, self.samples, self.seed)
 
     def diagnose(self, interval: float = 0.95, expressions: Sequence[str] = ()) -> Diagnosis:
         """The summaries, criteria, priors and warnings as plain data."""

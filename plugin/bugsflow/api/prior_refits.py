@@ -18,6 +18,7 @@ from bugsflow.api.frames import frame, warn
 from bugsflow.api.model import Model
 from bugsflow.errors import InputError
 from bugsflow.report.numbers import estimate
+from bugsflow.user_files import saving
 
 ORIGINAL = "original"
 COLUMNS = (
@@ -55,7 +56,8 @@ class PriorRefits:
         from bugsflow.report.page import write_report
 
         extras = {"sensitivity": (self.result(interval),)}
-        write_report(Results((), interval, extras=extras), Path(path))
+        with saving(path) as temporary:
+            write_report(Results((), interval, extras=extras), temporary)
 
     def result(self, interval: float) -> Refits:
         """The same as plain data."""

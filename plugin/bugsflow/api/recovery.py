@@ -27,6 +27,7 @@ from bugsflow.errors import FitWarning, InputError
 from bugsflow.sampler.samples import Progress
 from bugsflow.tpc.lines import value_of
 from bugsflow.tpc.template import Template
+from bugsflow.user_files import saving
 
 type Fitter = Callable[[Model], Fit]
 
@@ -98,7 +99,8 @@ class Recovery:
         from bugsflow.report.page import write_report
 
         results = Results((), self.designs[0].interval, extras={"recovery": self.designs})
-        write_report(results, Path(path))
+        with saving(path) as temporary:
+            write_report(results, temporary)
 
 
 def estimate_rows(design: Recovered) -> Iterator[tuple[Any, ...]]:

@@ -29,6 +29,7 @@ def figures(
 ) -> None:
     """Save the figures of a run's report as SVG, PDF or PNG files."""
     from bugsflow.report.export import checked_format, figure_files, figures_in_report
+    from bugsflow.storage import replacing
 
     kind = checked_format(format, "--format")
     report = results / "report.html" if results.is_dir() else results
@@ -52,7 +53,8 @@ def figures(
     show(f"Saving {len(files):,} figure{'s' * (len(files) > 1)} in {folder}/")
     for path, picture in files:
         try:
-            picture.save(path)
+            with replacing(path) as temporary:
+                temporary.write_bytes(picture.drawn(kind))
         except OSError as error:
             cause = f"it cannot be written ({error.strerror})"
             raise InputError(cause, "Choose another folder with --out.", str(path)) from error

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 from pydantic import BaseModel
 
 from bugsflow.errors import InputError
-from bugsflow.storage import replacing
+from bugsflow.storage import replacing, signature
 
 FORMAT = 1
 PROTOCOL = 4  # under 5, each small array comes back with nearly a kilobyte around it
@@ -135,14 +135,6 @@ def digest(*parts: Any) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def signature(path: Path) -> str:
-    """Changes whenever the file does, and costs no reading. Empty if there is no file."""
-    with suppress(OSError):
-        seen = path.lstat()
-        return f"{seen.st_ino}:{seen.st_size}:{seen.st_mtime_ns}:{seen.st_ctime_ns}"
-    return ""
 
 
 def save_fit(write: Callable[[Path], None], path: Path) -> None:

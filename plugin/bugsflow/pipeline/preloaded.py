@@ -8,7 +8,6 @@ gc.set_threshold(100_000)  # imports make many objects and little garbage
 for name in (
     "pipeline.workers",
     "pipeline.stages",
-    "analysis.archive",
     "graph.build",
     "sampler.run",
 ):

@@ -4,7 +4,6 @@ import json
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
-from itertools import count
 from pathlib import Path
 
 from bugsflow.errors import InputError
@@ -15,11 +14,11 @@ from bugsflow.pipeline.kept import (
     load_data,
     save,
     save_text,
-    signature,
     vouch_for,
 )
 from bugsflow.pipeline.run import Run
-from bugsflow.storage import replacing
+from bugsflow.storage import replacing, signature
+from bugsflow.user_files import set_aside
 
 # For each file that we wrote, the checksums that it may have. The second is a sealed copy, with
 # the signature that each file was last seen with.
@@ -129,10 +128,7 @@ def _holds_more(ledger: _Ledger, name: str) -> bool:
 
 
 def _set_aside(run: Run, name: str) -> str:
-    path = run.out / name
-    others = (path.with_suffix(f".changed{number}.nc") for number in count(1))
-    other = next(other for other in others if not other.exists(follow_symlinks=False))
-    path.rename(other)
+    other = set_aside(run.out / name, "changed")
     return f"{name} was damaged or edited. It is restored, and the changed file is {other.name}."
 
 

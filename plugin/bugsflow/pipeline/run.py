@@ -34,10 +34,9 @@ from bugsflow.pipeline.kept import (
     load_data,
     save,
     save_text,
-    signature,
 )
 from bugsflow.pipeline.user_modules import read_modules
-from bugsflow.storage import remove_partial_files
+from bugsflow.storage import remove_partial_files, signature
 
 PACKAGE = Path(__file__).parent.parent
 DEFAULT_CONFIGS = (Path("config/config.yaml"), Path("config.yaml"))

@@ -150,7 +150,8 @@ def report(run: Run) -> None:
     asked = run.config.model_dump(by_alias=True, exclude_unset=True, exclude={"cores", "out"})
     folder = Path(run.source.name).parent if run.source else run.home
     provenance = provenance_of_run(asked | {"seed": run.config.seed}, run.inputs, folder)
-    write_report(replace(_results(run), provenance=provenance), run.folder / REPORT)
+    with replacing(run.folder / REPORT) as temporary:
+        write_report(replace(_results(run), provenance=provenance), temporary)
 
 
 def publish(run: Run) -> None:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bugsflow.analysis import archive
 from bugsflow.analysis.averaging import AVERAGE
 from bugsflow.analysis.comparison import compared
 from bugsflow.analysis.result import FitResult, FittedCurve, Standing
@@ -161,7 +162,10 @@ class Workbench:
         if fit.verdict.outcome != "converged":
             save_text("", self.run.unconverged_mark(identity))
         try:
-            save_fit(fit.save, self.run.fit_file(identity))
+            save_fit(
+                lambda path: archive.save(path, model, fit.samples, fit.seed),
+                self.run.fit_file(identity),
+            )
         except RuntimeError as error:  # as HDF5 reports some failures to write
             raise OSError(f"a fit could not be saved: {error}") from error
         shutil.rmtree(checkpoint.folder, ignore_errors=True)

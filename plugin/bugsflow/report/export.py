@@ -15,7 +15,7 @@ from bugsflow.report.blocks import Column, Figure, Spec
 from bugsflow.report.bundle import VEGA_LITE
 from bugsflow.report.charts import THEME
 from bugsflow.report.store import inflated, stored_figures
-from bugsflow.storage import replacing
+from bugsflow.user_files import saving
 
 FORMATS = ("svg", "pdf", "png")
 _PNG_SCALE = 4
@@ -43,10 +43,10 @@ class Picture:
     def save(self, path: str | PathLike[str]) -> None:
         """Write it as SVG, PDF or PNG, by the name's ending."""
         kind = checked_format(Path(path).suffix, str(path))
-        with replacing(Path(path)) as temporary:
-            temporary.write_bytes(self._drawn(kind))
+        with saving(path) as temporary:
+            temporary.write_bytes(self.drawn(kind))
 
-    def _drawn(self, kind: str) -> bytes:
+    def drawn(self, kind: str) -> bytes:
         import vl_convert
 
         if kind == "svg":
@@ -56,7 +56,7 @@ class Picture:
         return vl_convert.vegalite_to_png(self.spec, VEGA_LITE, ppi=72 * _PNG_SCALE)
 
     def _repr_svg_(self) -> str:
-        return self._drawn("svg").decode()
+        return self.drawn("svg").decode()
 
     def __repr__(self) -> str:
         return f"<figure: {self.figure.name}>"

@@ -25,7 +25,6 @@ from bugsflow.report.provenance import provenance_sections, without_folders
 from bugsflow.report.sections import average_sections
 from bugsflow.report.store import Packet, deflated, inflated, to_json
 from bugsflow.report.studies import study_chapters
-from bugsflow.storage import replacing
 
 _MOST_OPEN = 40  # fits in a run, past which none is on the page until it is asked for
 
@@ -63,7 +62,7 @@ def write_report(results: Results, path: Path) -> None:
             version=version("bugsflow"),
         )
     )
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         file.writelines(page)
 
 
