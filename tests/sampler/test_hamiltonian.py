@@ -5,12 +5,9 @@ import pytest
 from scipy import linalg, stats
 from tests.sampler.exact import assert_moments, machine_of, on_grid, run_steps
 
-from bugsflow.graph.program import run
-from bugsflow.sampler.steps import normals, nuts, rescaling
+from bugsflow.sampler.steps import particle, rescaling
 from bugsflow.sampler.steps.hamiltonian import Hamiltonian
 from bugsflow.sampler.steps.metric import fit_metric
-from bugsflow.sampler.sweep import sweep
-from bugsflow.sampler.tape import Tape
 
 SHAPES = {
     "dnorm(1e4, 1e-4)": stats.norm(1e4, 100),
@@ -112,16 +109,56 @@ def test_a_rescaled_series_with_little_process_noise():
     assert_mixture(draws["x"], weights, y - inverses @ y, spreads)
 
 
-def test_momenta_are_independent_standard_normals():
-    tape, count = Tape(), 40_001
-    normals.write_program(tape, 0, count)
-    memory = np.zeros(count + 16)
-    sweep(np.zeros((0, 1), int), memory, np.zeros(0, np.int32), np.empty((0, 0)), 1, 1)  # to seed
-    normals.scatter(memory, 0, count)
-    run(tape.code(), memory, 0)
-    assert stats.kstest(memory[:count], "norm").pvalue > 1e-4
-    squares = memory[:-1].reshape(2, -1) ** 2
-    assert stats.pearsonr(*squares).pvalue > 1e-4
+def test_the_neck_of_a_funnel_that_is_not_rescaled():
+    """Its width ranges over a factor of 400, and no one step size suits it."""
+    text = """model {
+      v ~ dnorm(0, 0.25); a ~ dnorm(0, exp(v)); b ~ dnorm(0, exp(v)); y ~ dnorm(a + b, 1e-30) }"""
+    draws = run_blocks(machine_of(text, y=0), draws=50_000)
+    assert_moments(draws["v"], 0, 2)
+    assert_moments(draws["a"] * np.exp(draws["v"] / 2), 0, 1)
+
+
+COUNTS = np.array([3, 5, 4, 9, 4, 2])
+# A child and its data; their likelihood given s; and the child's mean and variance given both.
+CHILDREN = {
+    "x[i] ~ dgamma(s, s / 4); y[i] ~ dpois(x[i])": lambda s: (
+        stats.nbinom.logpmf(COUNTS, s, s / (s + 4)),
+        stats.gamma.stats(s + COUNTS, scale=1 / (s / 4 + 1)),
+    ),
+    "x[i] ~ dbeta(s, 2 * s); y[i] ~ dbin(x[i], 12)": lambda s: (
+        stats.betabinom.logpmf(COUNTS, 12, s, 2 * s),
+        stats.beta.stats(s + COUNTS, 2 * s + 12 - COUNTS),
+    ),
+}
+
+
+@pytest.mark.parametrize("whole", [True, False], ids=["one block", "scale apart"])
+@pytest.mark.parametrize("child", CHILDREN)
+def test_rescaled_children_that_are_not_normal(child, whole):
+    text = f"model {{ v ~ dnorm(2, 0.5); s <- exp(v); for (i in 1:6) {{ {child} }} }}"
+    machine = machine_of(text, y=COUNTS)
+    every = machine.plan.target.coordinates
+    is_scale = every.address == machine.plan.target.graph.variables["v"].addresses
+    assert len(Hamiltonian(machine.plan.target, every).scaled.parents) == 6
+    draws = run_blocks(machine, *[] if whole else [is_scale, ~is_scale], draws=20_000)
+
+    v = np.linspace(-7, 11, 2001)[:, None]
+    log_likelihood, moments = CHILDREN[child](np.exp(v))
+    weights = np.exp(log_likelihood.sum(axis=1) - (v[:, 0] - 2) ** 2 / 4)
+    assert_mixture(draws["v"], weights, v, 0)
+    assert_mixture(draws["x"], weights, *moments)
+
+
+@pytest.mark.parametrize(
+    "prior",
+    ["dt(0, s, 5)", "dgamma(s, s)", "dbeta(s, s) T(0.001, 0.999)"],
+)
+def test_a_scale_mixes_well_above_many_children_that_the_data_ignore(prior):
+    text = f"""model {{
+      v ~ dnorm(3, 1); s <- exp(v); y ~ dnorm(sum(x), 1e-30)
+      for (i in 1:100) {{ x[i] ~ {prior} }} }}"""
+    draws = run_blocks(machine_of(text, y=0), draws=1000)
+    assert_moments(draws["v"], 3, 1)  # which also asks for an ESS of 200
 
 
 def test_a_field_keeps_its_sum_of_zero():
@@ -173,10 +210,12 @@ def test_nothing_adapts_after_tuning():
     class Watched(Hamiltonian):
         def freeze(self, memory):
             super().freeze(memory)
-            learnt.append((self, memory, self.settings(memory)[nuts.STEP]))
+            learnt.append((self, memory, self.settings(memory)[particle.STEP]))
 
     run_steps(machine, [Watched(machine.plan.target, machine.plan.target.coordinates)], draws=50)
-    assert learnt and all(step.settings(memory)[nuts.STEP] == size for step, memory, size in learnt)
+    assert learnt and all(
+        step.settings(memory)[particle.STEP] == size for step, memory, size in learnt
+    )
 
 
 def test_the_metric_of_a_normal_is_exact_from_badly_spread_draws():
@@ -220,11 +259,15 @@ def test_a_path_that_goes_full_circle_ends():
     class Resonant(Hamiltonian):
         def freeze(self, memory):
             super().freeze(memory)
-            self.settings(memory)[[nuts.STEP, nuts.LEAPS, nuts.TRANSITIONS]] = 0.206, 0, 0
+            self.settings(memory)[[particle.STEP, particle.LEAPS, particle.TRANSITIONS]] = (
+                0.206,
+                0,
+                0,
+            )
             seen.append((self, memory))
 
     target = machine.plan.target
     draws = run_steps(machine, [Resonant(target, target.coordinates)], draws=2000)["x"]
     settings = seen[0][0].settings(seen[0][1])
-    assert settings[nuts.LEAPS] / settings[nuts.TRANSITIONS] <= 31
+    assert settings[particle.LEAPS] / settings[particle.TRANSITIONS] <= 31
     assert_moments(draws[:, :, :20], 0, np.sqrt(0.5))

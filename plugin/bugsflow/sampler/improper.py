@@ -8,8 +8,7 @@ import math
 import numpy as np
 
 from bugsflow.arrays import Floats, Integers
-from bugsflow.graph.rows import NONE
-from bugsflow.sampler.steps.rescaling import normal_parents
+from bugsflow.sampler.hierarchies import priors_of
 from bugsflow.sampler.target import Target
 
 _FLAT = ("dflat", "dhalfflat")
@@ -29,13 +28,13 @@ def endless_node(target: Target, values: Floats) -> str | None:
     flat = [at for group in groups for at in np.flatnonzero(every.group == group)[:_MOST_PROBED]]
     if not flat:
         return None
-    parents = normal_parents(target, "dnorm")
-    children = every.address[parents[every.address, 1] != NONE]
+    priors = priors_of(target, every)
+    children = np.flatnonzero(priors.are("dnorm"))
     for at in flat:
         others = every.address[[other for other in flat if other != at]]
         for end in filter(math.isinf, (every.low[at], every.high[at])):
             for carried in (children[:0], children):
-                walk = _Walk(target, values, carried, parents[carried])
+                walk = _Walk(target, values, every.address[carried], priors.parents[carried])
                 if walk.never_ends(every.address[at], np.copysign(_DISTANCES, end), others):
                     return target.graph.name_at(every.address[at])
     return None

@@ -11,7 +11,7 @@ from bugsflow.graph.walks import lists_of
 from bugsflow.native.lanes import LANES
 from bugsflow.sampler.gradients import BACKWARD, FORWARD, Gradient
 from bugsflow.sampler.schedule import stages_after
-from bugsflow.sampler.steps import normals, nuts
+from bugsflow.sampler.steps import nuts, particle
 from bugsflow.sampler.steps.geometry import bounds_of
 from bugsflow.sampler.steps.metric import Metric, fit_metric
 from bugsflow.sampler.steps.rescaling import fit_stand_ins, rescaled
@@ -23,8 +23,9 @@ from bugsflow.sampler.target import Blankets, Coordinates, Target
 _MOST_DRAWS = 600  # to fit the metric to
 _MOST_NUMBERS = 6_000_000  # in those draws, of which fitting makes several copies
 _MOST_PILOTS = 100  # transitions, to find the step size for a new metric
-_FEW_DRAWS = 100  # with a metric from fewer, long paths are not worth their cost
-_EARLY_DEPTH = 6
+_FEW_DRAWS = 100  # with a metric from fewer, long paths and small leaps are not worth their cost
+_REACH = [particle.DEPTH, particle.HALVINGS]
+_EARLY_REACH, _FULL_REACH = (6, 0), (particle.DEEPEST, 8)
 _FIRST_LEAPS = 15
 # About how many nanoseconds each coordinate takes in a transition, a leap, and a direction.
 _LAUNCH_COST, _LEAP_COST, _DIRECTION_COST = 20.0, 0.8, 0.15
@@ -49,10 +50,12 @@ class Hamiltonian(Step):
         stages = stages_after(extended, scaled.inputs)
         self.gradient = gradient = Gradient(stages, scaled.inputs, extended.values, extended.fixed)
         held = np.column_stack([gradient.held, gradient.held_slots])
-        copied_in, learnt = held[held[:, 0] < len(target.values)], held[:, 0] >= len(target.values)
+        learnt = np.isin(held[:, 0], scaled.stand_in)
+        copied_in = held[~learnt]
         self._stand_in_slots = held[learnt][np.argsort(held[learnt, 0]), 1].reshape(-1, 2)
         children = np.hstack([scaled.parents, self._stand_in_slots])
-        self._read = joined([copied_in[:, 0], scaled.parents[~target.fixed[scaled.parents]]])
+        read = joined([copied_in[:, 0], scaled.parents, *(b.inputs for b in scaled.preparation)])
+        self._read = read[(read < len(target.values)) & ~extended.fixed[read]]
         varying = np.flatnonzero(gradient.slot[: len(target.values)] != NONE)
         lists = [
             moved.address,
@@ -60,7 +63,7 @@ class Hamiltonian(Step):
             copied_in,
             np.column_stack([varying, gradient.slot[varying]]),
         ]
-        self.layout = nuts.Layout(
+        self.layout = particle.Layout(
             *(size, padded(size), gradient.first_slope, gradient.log_density, len(gradient.work)),
             *np.cumsum([part.size for part in lists[:-1]])[1:].tolist(),
         )
@@ -73,7 +76,10 @@ class Hamiltonian(Step):
             joined(lists),
             bounds_of(moved),
         )
-        normals.write_program(gradient.tape, self.layout.settings + nuts.SETTINGS, size)
+        gradient.tape.begin_program()
+        for batch in scaled.preparation:
+            gradient.tape.rows(batch.operation, np.hstack([batch.outputs, batch.inputs]), 0)
+            self.room = int(batch.outputs.max()) + 1
         self.code = gradient.tape.code()
         self.freed = moved.address[~scaled.in_funnel[moved.address]]
         forward, backward = (gradient.tape.costs[program] for program in (FORWARD, BACKWARD))
@@ -94,7 +100,7 @@ class Hamiltonian(Step):
         scratch = self._memory(stand_ins)
         draws, gradients = [], []
         for move in self._visits(history, self._most_draws, scratch):
-            nuts.load(move)
+            particle.load(move)
             draws.append(move.memory[:size].copy())
             gradients.append(move.memory[first_slope : first_slope + size].copy())
         if previous is None:
@@ -104,8 +110,9 @@ class Hamiltonian(Step):
         relative_cost = self._direction_cost() / self._leap_cost
         metric = fit_metric(np.array(draws), np.array(gradients), self.sums, guess, relative_cost)
         memory = self._memory(stand_ins, metric)
-        settings = self.settings(memory)
-        settings[nuts.DEPTH] = nuts.DEEPEST if history.length >= _FEW_DRAWS else _EARLY_DEPTH
+        self.settings(memory)[_REACH] = (
+            _FULL_REACH if history.length >= _FEW_DRAWS else _EARLY_REACH
+        )
         self._pilot(history, memory)
         # Scouts are tuned side by side, and must not race to set what they all share.
         if len(history.states) > 1:
@@ -119,7 +126,7 @@ class Hamiltonian(Step):
         scratch = self._memory(0.0) if previous is None else previous.copy()
         seen = []
         for move in self._visits(history, self._most_draws, scratch):
-            nuts.load(move)
+            particle.load(move)
             slopes = move.memory[slots + self.layout.gradient]
             seen.append([move.memory[slots], slopes, *move.values[parents.T]])
         return fit_stand_ins(*np.swapaxes(seen, 0, 1))
@@ -129,21 +136,21 @@ class Hamiltonian(Step):
 
     def freeze(self, memory: Floats) -> None:
         settings = self.settings(memory)
-        settings[nuts.ADAPTING], settings[nuts.DEPTH] = False, nuts.DEEPEST
+        settings[particle.ADAPTING], settings[_REACH] = False, _FULL_REACH
         self._count_cost(memory)
 
     def settings(self, memory: Floats) -> Floats:
-        return _contents(memory)[self.layout.settings :][: nuts.SETTINGS]
+        return _contents(memory)[self.layout.settings :][: particle.SETTINGS]
 
     def _count_cost(self, memory: Floats) -> None:
         settings = self.settings(memory)
-        if settings[nuts.TRANSITIONS]:
-            leaps = settings[nuts.LEAPS] / settings[nuts.TRANSITIONS]
-            self.cost = self._cost_of(leaps, settings[nuts.RANK])
+        if settings[particle.TRANSITIONS]:
+            leaps = settings[particle.LEAPS] / settings[particle.TRANSITIONS]
+            self.cost = self._cost_of(leaps, settings[particle.RANK])
 
     @property
     def _scale_at(self) -> int:
-        return self.layout.settings + nuts.SETTINGS + nuts.METRIC * self.layout.width
+        return self.layout.settings + particle.SETTINGS + particle.METRIC * self.layout.width
 
     def _memory(self, stand_ins: Floats | float, metric: Metric | None = None) -> Floats:
         size, width = self.layout.size, self.layout.width
@@ -159,7 +166,7 @@ class Hamiltonian(Step):
         memory[self._stand_in_slots] = stand_ins
         memory[self._scale_at :] = vectors.reshape(-1)
         settings = memory[self.layout.settings :]
-        settings[[nuts.STEP, nuts.ADAPTING, nuts.RANK]] = size**-0.25, True, rank
+        settings[[particle.STEP, particle.ADAPTING, particle.RANK]] = size**-0.25, True, rank
         return whole
 
     def _visits(self, history: History, most: int, memory: Floats) -> Iterator[Move]:
@@ -167,7 +174,7 @@ class Hamiltonian(Step):
         states = history.states.reshape(history.length, -1)
         recorded = np.flatnonzero(history.column != NONE)
         columns = history.column[recorded]
-        move = self.move(self.target.values.copy(), memory)
+        move = self.move(self.scaled.target.values[: self.room].copy(), memory)
         is_complete = (history.column[self._read] != NONE).all()
         for which in np.linspace(len(states) - 1, 0, min(most, len(states))).astype(int):
             move.values[recorded] = states[which, columns]

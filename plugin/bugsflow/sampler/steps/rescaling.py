@@ -21,7 +21,7 @@ from bugsflow.library.formula import Formula, placeholder
 from bugsflow.library.scalar import expression_formula
 from bugsflow.native.operations import Density, Scalar
 from bugsflow.sampler.extension import Extension
-from bugsflow.sampler.families import families_of
+from bugsflow.sampler.hierarchies import Priors, likenesses, priors_of
 from bugsflow.sampler.target import Coordinates, Target
 
 _PART = "(high - low) * ilogit(-abs(x))"
@@ -40,7 +40,6 @@ _SD = "(1 / sqrt(tau + weight))"
 # The child is offset + gain * mu. Only that last step has to wait for the states of a series.
 _PARTS = (_SD, f"multiply({_SD}, x + multiply({_SD}, pull))", f"multiply(tau, {_SD}^2)")
 _VALUE = "offset + multiply(gain, mu)"
-_NORMALS = ("dnorm", "dlnorm")
 _FEWEST_CHILDREN = 3
 _GENERATIONS = 3  # of a hierarchy that is not a series
 
@@ -53,18 +52,19 @@ class Rescaled:
     # For each child, the addresses of its value on the unbounded scale, and of
     unbounded: Integers
     parents: Integers  # its mean and precision, and of
+    preparation: list[Batch]  # rows that work those out, for priors that are not normal
     stand_in: Integers  # its weight and pull, which tuning is to set.
     in_funnel: Flags  # by address: the ancestors of precisions whose children were not rescaled
 
 
 def rescaled(target: Target, moved: Coordinates, series: bool) -> Rescaled:
-    every_parents = normal_parents(target, *_NORMALS)
-    parents = every_parents[moved.address]
-    is_child = _children(target, moved, parents, series)
+    priors = priors_of(target, moved)
+    is_child = _children(target, moved, priors, series)
     # Coordinates that one kernel handles lie together.
     order = np.lexsort((np.isfinite(moved.low), np.isfinite(moved.high), ~is_child))
     moved, count = moved.take(order), int(is_child.sum())
-    extension, parents = Extension(target), parents[order[:count]]
+    extension = Extension(target)
+    parents, preparation = likenesses(extension, priors.take(order[:count]))
     inputs, jacobians = _unbound(extension, moved)
     unbounded, stand_in = inputs[:count].copy(), extension.ledger.reserve((count, 2))
     inputs[:count] = extension.ledger.reserve((count,))
@@ -82,17 +82,18 @@ def rescaled(target: Target, moved: Coordinates, series: bool) -> Rescaled:
         log_sd = Density(expression_formula("log(x)", ("x",)))
         jacobians.append(extension.add(Batch(log_sd, sd[:, :0], sd)))
     extended = replace(extension.finished(), factors=joined([target.factors, *jacobians]))
-    left = every_parents[np.setdiff1d(target.coordinates.address, moved.address[:count]), 1]
+    every = target.coordinates
+    left = priors_of(target, every.take(~np.isin(every.address, moved.address[:count])))
     in_funnel = np.zeros(len(target.values), dtype=bool)
-    in_funnel[left[left != NONE]] = True
+    in_funnel[left.spread[left.kind != NONE]] = True
     mark_ancestors(target.rows, target.live, np.zeros_like(target.is_live), in_funnel, target.fixed)
-    return Rescaled(extended, moved, inputs, unbounded, parents, stand_in, in_funnel)
+    return Rescaled(extended, moved, inputs, unbounded, parents, preparation, stand_in, in_funnel)
 
 
 def has_series(target: Target, moved: Coordinates) -> bool:
     """Whether `series` makes any difference."""
-    parents = normal_parents(target, *_NORMALS)[moved.address]
-    with_them, without = (_children(target, moved, parents, series) for series in (True, False))
+    priors = priors_of(target, moved)
+    with_them, without = (_children(target, moved, priors, series) for series in (True, False))
     return bool((with_them != without).any())
 
 
@@ -112,26 +113,16 @@ def _unbound(extension: Extension, moved: Coordinates) -> tuple[Integers, list[I
     return unbounded, jacobians
 
 
-def normal_parents(target: Target, *names: str) -> Integers:
-    """By address: the mean and precision of a node of these distributions, or else NONE."""
-    families = families_of(target)
-    priors = target.factors[families.among(target.factors, *names)]
-    parents = np.full((len(target.values), 2), NONE, dtype=np.int32)
-    parents[families.arguments[priors, 0]] = families.arguments[priors, 1:]
-    return parents
-
-
-def _children(target: Target, moved: Coordinates, parents: Integers, series: bool) -> Flags:
+def _children(target: Target, moved: Coordinates, priors: Priors, series: bool) -> Flags:
     """Which coordinates to rescale. Those of a statement go together."""
-    mean, precision = parents.T
-    able = (precision != NONE) & ~target.fixed[precision]
+    able = (priors.kind != NONE) & ~target.fixed[priors.spread].all(axis=1)
     able &= np.bincount(moved.group, able)[moved.group] >= _FEWEST_CHILDREN
     waiting = able & (not series)
     for _ in range(_GENERATIONS):
         later = np.zeros(len(target.values), dtype=bool)
         later[moved.address[waiting]] = True
         mark_descendants(target.rows, target.live, later)
-        waiting &= later[mean] | later[precision]
+        waiting &= later[priors.parents].any(axis=1)
     return able & ~np.isin(moved.group, moved.group[waiting])
 
 
