@@ -12,6 +12,7 @@ from numba.np.arrayobj import populate_array
 
 from bugsflow.arrays import Floats, Integers
 from bugsflow.graph.program import Code, run
+from bugsflow.native import variates
 from bugsflow.native.jit import entry_point, inlined, lean
 
 
@@ -110,7 +111,7 @@ def sweep(
     entries: Integers, values: Floats, recorded: Integers, states: Floats, thin: int, seed: int
 ) -> None:
     """Fill `states`, with `thin` sweeps before each. The generator is this thread's own."""
-    np.random.seed(seed)
+    variates.seed(seed)
     for state in range(len(states)):
         for _ in range(thin):
             for step in range(len(entries)):
