@@ -9,10 +9,11 @@ import time
 import weakref
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bugsflow.arrays import Floats, Integers, Shape, column_blocks
 
-MOST_IN_MEMORY = 16_000_000  # numbers of one array
+MOST_IN_MEMORY = 16_000_000  # doubles of one array
 _NUMBERS_AT_ONCE = 1 << 20
 _FETCHED_BYTES = 1 << 17  # Linux cuts a request short at its read-ahead, by default this much
 _PAUSE = 0.05  # seconds
@@ -22,26 +23,26 @@ class NoRoom(OSError):
     pass
 
 
-def zeros(shape: Shape) -> Floats:
+def zeros(shape: Shape, kind: DTypeLike = float) -> Floats:
     """An ordinary array to its users, who must only not copy the whole of it."""
-    if (size := math.prod(shape)) <= MOST_IN_MEMORY:
-        return np.zeros(shape)
+    if (size := math.prod(shape) * np.dtype(kind).itemsize) <= 8 * MOST_IN_MEMORY:
+        return np.zeros(shape, kind)
     with tempfile.TemporaryFile() as file:
-        file.truncate(8 * size)
+        file.truncate(size)
         if hasattr(os, "posix_fallocate"):  # a full disk is then an error here, not a later crash
             try:
-                os.posix_fallocate(file.fileno(), 0, 8 * size)
+                os.posix_fallocate(file.fileno(), 0, size)
             except OSError as error:
                 message = (
-                    f"{error.strerror}: this fit's draws need {8 * size / 1e9:.1f} GB more in "
+                    f"{error.strerror}: this fit's draws need {size / 1e9:.1f} GB more in "
                     f"{tempfile.gettempdir()}. Set TMPDIR to a larger disk, or monitor fewer nodes."
                 )
                 raise NoRoom(error.errno, message) from error
-        pages = mmap.mmap(file.fileno(), 8 * size)
+        pages = mmap.mmap(file.fileno(), size)
     # Otherwise a look at one column would bring in megabytes of every draw.
     pages.madvise(mmap.MADV_RANDOM)
     threading.Thread(target=_hand_back, args=(weakref.ref(pages),), daemon=True).start()
-    return np.frombuffer(pages).reshape(shape)
+    return np.frombuffer(pages, kind).reshape(shape)
 
 
 def parts(shape: Shape) -> list[tuple[int | slice, ...]]:
@@ -82,7 +83,7 @@ def columns_of(table: Floats, columns: Integers) -> Floats:
     """`table[:, :, columns]`, which may be a view."""
     if isinstance(run := as_slice(columns), slice):
         return table[:, :, run]
-    taken = zeros((*table.shape[:2], len(columns)))
+    taken = zeros((*table.shape[:2], len(columns)), table.dtype)
     for part in parts(max(table.shape, taken.shape)):
         taken[part] = fetched(table[part]).take(columns, axis=-1)
     return taken

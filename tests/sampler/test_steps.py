@@ -186,6 +186,21 @@ def test_parents_move_with_their_children():
         assert_moments(draws[name], *exact)
 
 
+def test_a_precision_leans_away_from_its_last_value():
+    text = "model { t ~ dgamma(2, 2) for (i in 1:6) { u[i] ~ dnorm(0, t) y[i] ~ dnorm(u[i], 1) } }"
+    machine = machine_of(text, y=Y)
+
+    def log_density(x):  # of log t
+        return sum(stats.norm.logpdf(y, 0, np.sqrt(1 + np.exp(-x))) for y in Y) + 2 * (
+            x - np.exp(x)
+        )
+
+    logs = np.log(run_steps(machine, machine.plan.steps[:2], draws=50_000)["t"])
+    assert [step.method for step in machine.plan.steps[:2]] == ["conjugate", "joint normal draw"]
+    assert_moments(logs, *on_grid(log_density, np.linspace(-8, 5, 2001))[0])
+    assert abs(np.corrcoef(logs[0, 1:], logs[0, :-1])[0, 1]) < 0.2  # plain draws give 0.37
+
+
 def test_exchanges_keep_a_sum_and_the_posterior():
     p = np.array([0.1, 0.2, 0.3, 0.4])
     machine = machine_of("model { n[1:4] ~ dmulti(p, 30)\n y ~ dnorm(n[1], 1e-30) }", p=p, y=0)

@@ -9,7 +9,7 @@ from bugsflow.arrays import Flags, Floats, Integers
 from bugsflow.graph.rows import NONE, Rows
 from bugsflow.native.abreast import FEWEST_ABREAST, gains_abreast
 from bugsflow.native.compiler import kernel_address
-from bugsflow.native.jit import call_kernel, compiled, inlined, lean
+from bugsflow.native.jit import bare, call_for_each, call_kernel, compiled, inlined, lean
 from bugsflow.native.operations import Abreast, Fold, Operation
 
 
@@ -94,19 +94,20 @@ def _reads_own_outputs(rows: Rows, listed: Integers, first_row: Integers, among:
 @inlined
 def run(code: Code, values: Floats, program: int) -> float:
     """Run a program, and give the sum of its log densities."""
+    first_call, first_row, kernel = bare(code.first_call), bare(code.first_row), bare(code.kernel)
     total = 0.0
-    for call in range(code.first_call[program], code.first_call[program + 1]):
-        first = code.first_row[call]
-        count = code.first_row[call + 1] - first
-        total += call_kernel(code.kernel[call], values, code.table, code.starts, first, count)
+    for call in range(first_call[program], first_call[program + 1]):
+        first, count = first_row[call], first_row[call + 1] - first_row[call]
+        total += call_kernel(kernel[call], values, code.table, code.starts, first, count)
     return total
 
 
 @lean
-def run_each(code: Code, values: Floats, program: int, results: Floats) -> None:
+def run_each(code: Code, values: Floats, program: int, results: Floats) -> float:
     """Run a program of densities, and keep each row's for one of the observations it counts."""
-    offset = code.first_row[code.first_call[program]]
+    total, offset = 0.0, code.first_row[code.first_call[program]]
     for call in range(code.first_call[program], code.first_call[program + 1]):
-        for row in range(code.first_row[call], code.first_row[call + 1]):
-            total = call_kernel(code.kernel[call], values, code.table, code.starts, row, 1)
-            results[row - offset] = total / code.table[code.starts[row]]
+        first, count = code.first_row[call], code.first_row[call + 1] - code.first_row[call]
+        kernel, each = code.kernel[call], results[first - offset :]
+        total += call_for_each(kernel, values, code.table, code.starts, first, count, each)
+    return total

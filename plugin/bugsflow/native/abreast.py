@@ -36,6 +36,7 @@ def write_rows(code: Code, operation: Scalar | Density) -> str:
             whole = packed(code, "i32", [code.let(f"load i32, ptr {row}") for row in rows])
             counts = Lanes(code, code.let(f"sitofp <{LANES} x i32> {whole} to {DOUBLES}"))
             total.add(counts * results[0], active)
+            code.keep_each(places, unpacked(code, results[0].name))
         else:
             for place, result in enumerate(results):
                 for row, element in zip(rows, unpacked(code, result.name), strict=True):

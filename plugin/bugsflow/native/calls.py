@@ -11,7 +11,7 @@ from bugsflow.native.compiler import kernel_address
 from bugsflow.native.operations import Operation, Routine
 
 _POINTER = ctypes.c_void_p
-_KERNEL = ctypes.CFUNCTYPE(ctypes.c_double, _POINTER, _POINTER, _POINTER, ctypes.c_int64)
+_KERNEL = ctypes.CFUNCTYPE(ctypes.c_double, _POINTER, _POINTER, _POINTER, ctypes.c_int64, _POINTER)
 
 
 def run_kernel(operation: Operation, values: Floats, table: Integers, rows: Integers) -> float:
@@ -19,7 +19,7 @@ def run_kernel(operation: Operation, values: Floats, table: Integers, rows: Inte
     assert values.dtype == np.float64 and values.flags.c_contiguous
     table, rows = (np.ascontiguousarray(x, dtype=np.int32) for x in (table, rows))
     kernel = _KERNEL(kernel_address(operation))
-    return kernel(values.ctypes.data, table.ctypes.data, rows.ctypes.data, len(rows))
+    return kernel(values.ctypes.data, table.ctypes.data, rows.ctypes.data, len(rows), None)
 
 
 def run_routine(row: Function, shape: Shape, *arguments: Floats) -> Floats:

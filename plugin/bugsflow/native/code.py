@@ -49,6 +49,11 @@ class Code:
         """A pointer to the value whose address is at some place in a row."""
         return self.at("double", "%values", self.integer(row, place))
 
+    def keep_each(self, places: list[str], densities: list[str]) -> None:
+        with self.when(self.let("icmp ne ptr %each, null"), rarely=True):
+            for place, density in zip(places, densities, strict=True):
+                self.do(f"store double {density}, ptr {self.at('double', '%each', place)}")
+
     @contextmanager
     def when(self, condition: str, rarely: bool = False) -> Iterator[None]:
         body, after = self.name(), self.name()

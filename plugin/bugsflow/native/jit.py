@@ -18,6 +18,7 @@ from numba.extending import intrinsic
 from bugsflow.native.loop_cache import LoopCache
 
 _PACKAGE = Path(__file__).parent.parent
+_WHOLE = numba.int64
 _IMPORT = re.compile(r"^from bugsflow\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -90,21 +91,29 @@ def _start(typing: Any, array: Any) -> Any:
 bare = cast("Callable[[Any], Any]", _start)
 
 
+def _call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    values, table, rows, *each = (
+        context.make_array(kind)(context, builder, array).data
+        for kind, array in zip(signature.args, arguments, strict=True)
+        if isinstance(kind, numba.types.Array)
+    )
+    given = [values, table, builder.gep(rows, [arguments[4]]), arguments[5]]
+    given += each or [values.type(None)]
+    kernel = ir.FunctionType(ir.DoubleType(), [x.type for x in given])
+    return builder.call(builder.inttoptr(arguments[0], kernel.as_pointer()), given)
+
+
 @intrinsic
 def call_kernel(
     typing: Any, address: Any, values: Any, table: Any, rows: Any, first: Any, count: Any
 ) -> Any:
     """Run the kernel at `address` on `rows[first : first + count]` (see `operations`)."""
+    return numba.float64(_WHOLE, values, table, rows, _WHOLE, _WHOLE), _call
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointers = [
-            context.make_array(kind)(context, builder, array).data
-            for kind, array in zip(signature.args[1:4], arguments[1:4], strict=True)
-        ]
-        pointers[2] = builder.gep(pointers[2], [arguments[4]])
-        kernel = ir.FunctionType(ir.DoubleType(), [*(p.type for p in pointers), ir.IntType(64)])
-        function = builder.inttoptr(arguments[0], kernel.as_pointer())
-        return builder.call(function, [*pointers, arguments[5]])
 
-    integer = numba.int64
-    return numba.float64(integer, values, table, rows, integer, integer), generate
+@intrinsic
+def call_for_each(
+    typing: Any, address: Any, values: Any, table: Any, rows: Any, first: Any, count: Any, each: Any
+) -> Any:
+    """The same, keeping each row's density."""
+    return numba.float64(_WHOLE, values, table, rows, _WHOLE, _WHOLE, each), _call

@@ -5,7 +5,7 @@ from itertools import accumulate
 from math import inf, nan
 
 from bugsflow.library.formula import Formula, apply, placeholder
-from bugsflow.native.abreast import FEWEST_ABREAST, write_rows, write_sum
+from bugsflow.native.abreast import write_rows, write_sum
 from bugsflow.native.arithmetic import write_formula
 from bugsflow.native.code import Code, literal
 from bugsflow.native.columns import write_columns
@@ -35,14 +35,10 @@ def kernel_text(operation: Operation, symbol: str) -> str:
         result = _row_by_row(code, inner, abreast=inner is not operation)
     else:
         assert isinstance(inner, Scalar | Density)
-        if isinstance(inner, Density):  # which may be asked for one row's density
-            with code.when(code.let(f"icmp slt i64 %count, {FEWEST_ABREAST}")):
-                code.do(f"ret double {_row_by_row(code, inner)}")
-                code.begin(code.name())
         result = write_rows(code, inner)
     code.do(f"ret double {result}")
     pointers = "ptr noalias %values, ptr noalias readonly %table, ptr noalias readonly %rows"
-    return code.module(f"double @{symbol}({pointers}, i64 %count)")
+    return code.module(f"double @{symbol}({pointers}, i64 %count, ptr noalias %each)")
 
 
 def _row_by_row(code: Code, operation: Operation, abreast: bool = False) -> str:
@@ -53,7 +49,7 @@ def _row_by_row(code: Code, operation: Operation, abreast: bool = False) -> str:
         if isinstance(operation, Scalar):
             _scalar(code, row, operation.formula)
         elif isinstance(operation, Density):
-            _density(code, row, operation.formula, total)
+            code.keep_each([position], [_density(code, row, operation.formula, total)])
         elif isinstance(operation, Fold):
             _fold(code, row, operation, abreast)
         elif isinstance(operation, Routine):
@@ -81,13 +77,14 @@ def _scalar(code: Code, row: str, formula: Formula) -> None:
         _store(code, row, place, result)
 
 
-def _density(code: Code, row: str, formula: Formula, total: str) -> None:
+def _density(code: Code, row: str, formula: Formula, total: str) -> str:
     (density,) = write_formula(code, formula, lambda i: _load(code, row, 1 + i))
     # Multiplying by a count of 1 is cheaper than testing for it.
     count = code.let(f"sitofp i64 {code.integer(row, 0)} to double")
     term = code.let(f"fmul double {count}, {density}")
     before = code.let(f"load double, ptr {total}")
     code.do(f"store double {code.let(f'fadd double {before}, {term}')}, ptr {total}")
+    return density
 
 
 def _fold(code: Code, row: str, fold: Fold, abreast: bool) -> None:

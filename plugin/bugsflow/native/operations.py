@@ -3,11 +3,12 @@
 All values live in one array of doubles. One table of 32-bit integers holds rows; a row is a
 head, the addresses of its outputs, then the addresses of its inputs. Every operation compiles to
 
-    double kernel(double *values, int32 *table, int32 *rows, int64 count)
+    double kernel(double *values, int32 *table, int32 *rows, int64 count, double *each)
 
 which works through the rows that start at `table[rows[0]]`, `table[rows[1]]`, ... in that order:
 a row may read what an earlier one wrote. A kernel never raises; what is undefined is NaN.
-Only a `Density`, abreast or not, returns anything but 0.
+Only a `Density`, abreast or not, returns anything but 0, or looks at `each`: unless that is null,
+it gets the formula's value for each row.
 """
 
 from dataclasses import dataclass

@@ -56,7 +56,7 @@ class Chain:
         piece = max(1, int(_PIECE / (plan.cost * thin)))
         for start in range(0, count, piece):
             part = states[start : start + piece]
-            sweep(entries, self.values, recorded, part, thin, int(self.rng.integers(2**32)))
+            sweep(entries, self.values, recorded, part, thin, int(self.rng.integers(2**63)))
             if done:
                 done(len(part) * thin)
         return states

@@ -6,6 +6,7 @@ import numpy as np
 
 from bugsflow import spill
 from bugsflow.arrays import Floats, column_blocks
+from bugsflow.native.jit import lean
 from bugsflow.sampler.chain import Chain
 from bugsflow.sampler.checkpoint import Facts
 from bugsflow.sampler.plan import Plan
@@ -14,7 +15,6 @@ from bugsflow.sampler.target import Target
 
 _SPARSE_NUMBERS = 2_000_000
 _SPARSE_DRAWS = 400  # in all, whatever their size; halving can leave half as many
-_NARROW = 32  # NumPy is slow to go down so few columns, unless each lies in one piece
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,18 @@ class Tally:
         return Tally(0, np.repeat([[0], [np.inf], [-np.inf]], width, axis=1))
 
     def including(self, target: Target, states: Floats) -> "Tally":
-        if states.shape[1] < _NARROW:
-            states = np.asfortranarray(states)
-        total, least, most = self.numbers
-        total = total + in_one_ordering(target, states).sum(axis=0)
-        least, most = np.minimum(least, states.min(axis=0)), np.maximum(most, states.max(axis=0))
-        return Tally(self.count + len(states), np.array([total, least, most]))
+        numbers = self.numbers.copy()
+        _add_up(in_one_ordering(target, states), states, numbers)
+        return Tally(self.count + len(states), numbers)
+
+
+@lean
+def _add_up(ordered: Floats, states: Floats, numbers: Floats) -> None:
+    for state in range(len(states)):
+        for at in range(states.shape[1]):
+            numbers[0, at] += ordered[state, at]
+            numbers[1, at] = min(numbers[1, at], states[state, at])
+            numbers[2, at] = max(numbers[2, at], states[state, at])
 
 
 @dataclass
@@ -78,7 +84,9 @@ class Round:
 @dataclass
 class Course:
     plan: Plan
-    tuning: Facts  # the plan's outline, the sweeps and seconds that it took, and the first `thin`
+    # The plan's outline, the sweeps and seconds that it took, the first `thin`, and whether the
+    # log likelihoods are of `single` precision.
+    tuning: Facts
     round: Round
     tracks: list[Track]
     # Each is [chain, draw, column]: the monitors and the deviance, the log likelihoods, the
@@ -110,7 +118,8 @@ class Course:
         for at, table in enumerate(self.tables):
             before, after = (old.every, every) if at == len(self.tables) - 1 else (1, 1)
             step = skipped * after // before
-            self.tables[at] = spill.zeros((chains, goal // after, table.shape[2]))
+            kind = np.float32 if at == 1 and self.tuning["single"] else np.float64
+            self.tables[at] = spill.zeros((chains, goal // after, table.shape[2]), kind)
             copy_rows(table[:, step - 1 :: step][:, : start // after], self.tables[at])
         self.round = Round(old.thin * skipped, start, goal, every, old.doublings)
         for track in self.tracks:

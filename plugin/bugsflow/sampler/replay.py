@@ -13,7 +13,7 @@ from bugsflow.graph.program import Code, assemble, run, run_each
 from bugsflow.graph.rows import NONE
 from bugsflow.graph.walks import lists_of
 from bugsflow.library import draws
-from bugsflow.native.jit import lean
+from bugsflow.native.jit import bare, lean
 
 _STATE_NUMBERS = 4_000_000  # held at once
 
@@ -54,20 +54,25 @@ def _replay(
     inputs: Integers,
     outputs: Integers,
     results: Floats,
-    each_density: bool,
+    densities: Floats,
+    room: Floats,
 ) -> None:
-    """For each state: set the inputs, run the program, and keep the outputs. The densities of the
-    next program follow them, one by one or as their sum."""
+    """For each state: set the inputs, run the program, and keep the outputs. The sum of the next
+    program's densities follows them, and those themselves are kept if there is room."""
+    held, sources, places, each = bare(values), bare(columns), bare(inputs), bare(room)
     for state in range(len(states)):
+        given, found, kept = bare(states[state]), bare(results[state]), bare(densities[state])
         for at in range(len(inputs)):
-            values[inputs[at]] = states[state, columns[at]]
+            held[places[at]] = given[sources[at]]
         run(code, values, program)
         for at in range(len(outputs)):
-            results[state, at] = values[outputs[at]]
-        if each_density:
-            run_each(code, values, program + 1, results[state, len(outputs) :])
+            found[at] = held[outputs[at]]
+        if len(room):
+            found[len(outputs)] = run_each(code, values, program + 1, room)
         else:
-            results[state, len(outputs)] = run(code, values, program + 1)
+            found[len(outputs)] = run(code, values, program + 1)
+        for at in range(len(room)):
+            kept[at] = each[at]
 
 
 @dataclass(frozen=True)
@@ -135,30 +140,35 @@ class Replay:
         drawer: Drawer = draw_from_parents,
     ) -> tuple[Floats, Floats]:
         """The wanted values by state; and the densities by state, or their sum."""
-        results = self.side_by_side(states, rng, each_density, drawer)
-        densities = results[:, len(self.wanted) :]
-        return results[:, : len(self.wanted)], densities if each_density else densities[:, 0]
+        results = np.empty((len(states), len(self.wanted) + 1))
+        densities = np.empty((len(states), len(self.densities) * each_density))
+        self.fill(states, rng, results, densities, drawer)
+        return results[:, :-1], densities if each_density else results[:, -1]
 
-    def side_by_side(
-        self, states: Floats, rng: Generator, each_density: bool, drawer: Drawer = draw_from_parents
-    ) -> Floats:
-        count = len(self.densities) if each_density else 1
-        results = np.empty((len(states), len(self.wanted) + count))
+    def fill(
+        self,
+        states: Floats,
+        rng: Generator,
+        results: Floats,
+        densities: Floats,
+        drawer: Drawer = draw_from_parents,
+    ) -> None:
+        """`results` get the wanted values, then the sum of the `densities`, which may be of single
+        precision, or have no columns."""
         values = self.graph.values.copy()
-        step = max(1, _STATE_NUMBERS // max(self._width, 1)) if self._generations else len(states)
-        for start in range(0, len(states), max(step, 1)):
-            part = np.ascontiguousarray(states[start : start + step])
+        step = max(1, _STATE_NUMBERS // max(self._width, 1) if self._generations else len(states))
+        for start in range(0, len(states), step):
+            part = np.ascontiguousarray(states[rows := slice(start, start + step)])
             if self._generations:
                 part = self._extended(part, values, rng, drawer)
-            self._run(
-                len(self._generations), values, part, results[start : start + step], each_density
-            )
-        return results
+            self._run(len(self._generations), values, part, results[rows], densities[rows])
 
-    def _run(self, stage: int, values: Floats, states: Floats, results: Floats, each: bool) -> None:
-        inputs = self._roots.at(stage)
-        columns, outputs = self._column[inputs], self._needs[stage]
-        _replay(self._code, 2 * stage, values, states, columns, inputs, outputs, results, each)
+    def _run(
+        self, stage: int, values: Floats, states: Floats, results: Floats, densities: Floats
+    ) -> None:
+        inputs, room = self._roots.at(stage), np.empty(densities.shape[1])
+        addresses = self._column[inputs], inputs, self._needs[stage]
+        _replay(self._code, 2 * stage, values, states, *addresses, results, densities, room)
 
     def _extended(self, given: Floats, values: Floats, rng: Generator, drawer: Drawer) -> Floats:
         states = np.full((len(given), self._width), np.nan)
@@ -166,7 +176,7 @@ class Replay:
         column = self._given
         for stage, generation in enumerate(self._generations):
             known = np.empty((len(states), len(self._needs[stage]) + 1))
-            self._run(stage, values, states, known, False)
+            self._run(stage, values, states, known, np.empty((len(states), 0)))
             at = 0
             for (nodes, which), arrays in zip(
                 generation.members, generation.arguments(), strict=True

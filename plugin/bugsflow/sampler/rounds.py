@@ -11,7 +11,6 @@ from bugsflow.arrays import Flags, Floats
 from bugsflow.diagnostics.mixing import Mixing
 from bugsflow.diagnostics.verdict import GREATEST_RHAT, poorly_mixed
 from bugsflow.graph.lineage import Lineage, joined
-from bugsflow.native.jit import lean
 from bugsflow.sampler.course import Course, Round, Tally, Track
 from bugsflow.sampler.likelihood import observed_rows
 from bugsflow.sampler.monitors import Monitored
@@ -29,6 +28,7 @@ _MOST_COST = 3e11  # nanoseconds of planned work per chain
 _KEEPING_COST = 5  # nanoseconds for each row that a kept draw runs
 _MOST_THIN = 20
 _OTHERS_CHECKED = 500
+# Log likelihoods are most of a fit, and single precision holds those below this to 0.00001.
 _SINGLE_BELOW = 256
 # Draws are made in blocks, whose length follows from the plan. Checkpoints fall between them.
 _BLOCK_COST = 2.5e8
@@ -45,7 +45,6 @@ class Rounds:
         graph, addresses = lineage.graph, lineage.sampled_addresses
         wanted, self.draws = joined([each.addresses for each in monitored]), draws
         self.outputs = outputs = Replay(lineage, addresses, wanted, observed_rows(lineage))
-        self._counts = graph.rows.table[graph.rows.start[outputs.densities]].astype(float)
         held, checked = _among(addresses, wanted, graph.values), np.zeros(len(addresses), bool)
         smooth = joined([n.value for n in graph.nodes if not n.distribution.discrete])
         real = np.flatnonzero(_among(addresses, smooth, graph.values) & ~held)
@@ -63,9 +62,12 @@ class Rounds:
         alike = max(1 / max(tuned.mixing, 0.02) - 1, 0)
         thin = int(np.clip(np.sqrt(alike * keeping / plan.cost) + 0.5, 1, _MOST_THIN))
         none = Tally.empty(len(plan.target.lineage.sampled_addresses))
+        rng, last = np.random.default_rng(0), [c.values[plan.target.recorded] for c in chains]
+        states = plan.target.sampled_states(np.stack(last), rng)
+        single = bool((abs(outputs(states, rng, each_density=True)[1]) < _SINGLE_BELOW).all())
         course = Course(
             plan,
-            {"sweeps": tuned.sweeps, "thin": thin},
+            {"sweeps": tuned.sweeps, "thin": thin, "single": single},
             Round(thin),
             [Track(chain, none, none) for chain in chains],
             [np.empty((len(chains), 0, width)) for width in widths],
@@ -75,6 +77,9 @@ class Rounds:
             course.begin(goal)
         else:
             self._lengthen(course, _FIRST_ROUND * thin)
+        # Threads would wait for each other to load the kernels, in the middle of sampling.
+        self._keep(course, 0, states[:1], rng)
+        none.including(plan.target, states[:1])
         return course
 
     def as_asked(self, thin: int) -> tuple[int, int]:
@@ -133,30 +138,10 @@ class Rounds:
         first, every = course.tracks[number].draws, course.round.every
         rows = course.rows(first, first + len(states))
         results, log_likelihood, checked, sparse = (table[number] for table in rows)
-        found = self.outputs.side_by_side(states, rng, each_density=True)
-        _share_out(found, self._counts, results, log_likelihood)
-        checked[:] = states[:, self.unmonitored[0][1]]
+        self.outputs.fill(states, rng, results, log_likelihood)
+        results[:, -1] *= -2
+        states.take(self.unmonitored[0][1], axis=1, out=checked, mode="clip")  # "raise" buffers
         sparse[:] = states[(-first - 1) % every :: every, self.unmonitored[1][1]]
-
-
-@lean
-def _share_out(found: Floats, counts: Floats, results: Floats, log_likelihood: Floats) -> None:
-    """From each draw's monitors and log likelihoods, which stand for `counts` observations.
-
-    The latter are most of a fit's file, and single precision holds small ones to 0.00001. Rounding
-    them at once makes a fit the same before and after it is saved.
-    """
-    monitors = results.shape[1] - 1
-    for draw in range(len(found)):
-        for at in range(monitors):
-            results[draw, at] = found[draw, at]
-        total = 0.0
-        for at in range(len(counts)):
-            value = found[draw, monitors + at]
-            single = np.float64(np.float32(value))
-            log_likelihood[draw, at] = single if abs(single) < _SINGLE_BELOW else value
-            total += counts[at] * value
-        results[draw, monitors] = -2 * total
 
 
 def _among(addresses: np.ndarray, some: np.ndarray, values: Floats) -> Flags:

@@ -193,7 +193,12 @@ class Target:
             column[recovery.addresses] = first + np.arange(len(recovery.addresses))
             parts.append(recovery(states, rng))
         every = np.hstack(parts) if self.recoveries else states
-        return every.take(column[self.lineage.sampled_addresses], axis=1)
+        wanted = column[self.lineage.sampled_addresses]
+        return (
+            every
+            if np.array_equal(wanted, np.arange(every.shape[1]))
+            else every.take(wanted, axis=1)
+        )
 
     @cached_property
     def column(self) -> Integers:

@@ -8,8 +8,9 @@ from bugsflow.arrays import Flags, Floats, Integers
 from bugsflow.graph.graph import Nodes
 from bugsflow.graph.lineage import joined
 from bugsflow.graph.walks import Lists, lists_of
-from bugsflow.native.jit import lean
+from bugsflow.native.jit import bare, lean
 from bugsflow.native.operations import Select
+from bugsflow.native.variates import gamma, log_gamma, normal
 from bugsflow.sampler.families import Families
 from bugsflow.sampler.linearity import FREE, SAME, dependences
 from bugsflow.sampler.steps.step import History, Step
@@ -27,10 +28,7 @@ def _draw_dirichlet(weights: Floats) -> None:
     """On the log scale, since for small weights every gamma draw might underflow."""
     top, total = -np.inf, 0.0
     for at in range(len(weights)):
-        weight = weights[at]
-        weights[at] = math.log(np.random.standard_gamma(weight + (weight < 1)))
-        if weight < 1:
-            weights[at] -= np.random.standard_exponential() / weight
+        weights[at] = log_gamma(weights[at])
         top = max(top, weights[at])
     for at in range(len(weights)):
         weights[at] = math.exp(weights[at] - top)
@@ -50,9 +48,9 @@ def _draw_wishart(rate: Floats, work: Floats, size: int, freedom: float) -> None
             rate[i * size + j] = math.sqrt(total) if i == j else total / rate[j * size + j]
     for j in range(size):
         for i in range(size - 1, -1, -1):
-            total = np.random.standard_normal() if i > j else 0.0
+            total = normal() if i > j else 0.0
             if i == j:
-                total = math.sqrt(2 * np.random.standard_gamma((freedom - j) / 2))
+                total = math.sqrt(2 * gamma((freedom - j) / 2))
             for k in range(i + 1, size):
                 total -= rate[k * size + i] * work[k * size + j]
             work[i * size + j] = total / rate[i * size + i]
@@ -67,7 +65,7 @@ def _draw_wishart(rate: Floats, work: Floats, size: int, freedom: float) -> None
 def draw_each_array(move: Move) -> None:
     """Sites: the number of elements, a matrix's order or 0, and a range of the lists. There: the
     node, its first parameter, its last, then each child's head, value and (if normal) mean."""
-    values, lists = move.values, move.lists
+    values, lists = bare(move.values), bare(move.lists)
     for site in range(len(move.sites)):
         count, order, own, end = (
             move.sites[site, 0],
@@ -75,7 +73,7 @@ def draw_each_array(move: Move) -> None:
             move.sites[site, 2],
             move.sites[site, 3],
         )
-        sums, work = move.memory[:count], move.memory[count:]
+        sums, work = bare(move.memory), bare(move.memory[count:])
         for at in range(count):
             sums[at] = values[lists[own + count + at]]
         freedom, child = values[lists[own + 2 * count]], own + 2 * count + 1
@@ -102,7 +100,7 @@ def draw_each_array(move: Move) -> None:
         if order:
             _draw_wishart(sums, work, order, freedom)
         else:
-            _draw_dirichlet(sums)
+            _draw_dirichlet(move.memory[:count])
         if math.isfinite(sums[0]):
             for at in range(count):
                 values[lists[own + at]] = sums[at]

@@ -12,7 +12,8 @@ import numpy as np
 
 from bugsflow.arrays import Floats
 from bugsflow.graph.walks import lists_of
-from bugsflow.native.jit import compiled, inlined, lean
+from bugsflow.native.jit import bare, compiled, inlined, lean
+from bugsflow.native.variates import gamma, normal, uniform
 from bugsflow.sampler.steps.geometry import (
     MOST_SHRINKS,
     bounds_of,
@@ -31,7 +32,7 @@ from bugsflow.sampler.sweep import DENSITY, VALUES, Move, evaluate, perform
 from bugsflow.sampler.target import Coordinates, Target
 
 # Memory starts with these, and goes on with two points of room and then the ellipsoids: first the
-# one whose axes are sliced, then the mixture's. Each is a share, a log height, a centre, its axes
+# one whose axes are sliced, then the mixture's. Each is a share, a height, a centre, its axes
 # and their inverse. The scales come last.
 _TRIES, _SLICE_SHARE, _OUTSKIRTS, _COMPONENTS, _PROPOSED, _ACCEPTED, _POINTS = range(7)
 _OUTSKIRT_SHARE = 0.015  # of tuning's draws
@@ -43,7 +44,7 @@ def _ellipsoid(size: int, which: int) -> int:
     return _POINTS + 2 * size + which * (2 + size + 2 * size * size)
 
 
-@lean
+@inlined
 def _log_jacobian(move: Move) -> float:
     total, product = 0.0, 1.0
     for at in range(len(move.lists)):
@@ -56,9 +57,10 @@ def _log_jacobian(move: Move) -> float:
 
 @inlined
 def _place(move: Move, point: int) -> None:
+    values, memory = bare(move.values), bare(move.memory)
     for at in range(len(move.lists)):
         low, high = move.numbers[2 * at], move.numbers[2 * at + 1]
-        move.values[move.lists[at]] = from_free(move.memory[point + at], low, high)
+        values[move.lists[at]] = from_free(memory[point + at], low, high)
 
 
 @lean
@@ -79,45 +81,43 @@ def _along(memory: Floats, size: int, point: int, ellipsoid: int, axis: int) -> 
 
 
 @lean
-def _log_proposal(memory: Floats, size: int, point: int) -> float:
-    top, total = -np.inf, 0.0
+def _proposal_at(memory: Floats, size: int, point: int) -> float:
+    """The mixture's density, up to a constant."""
+    total, power = 0.0, FREEDOM + size
     for which in range(1, int(memory[_COMPONENTS]) + 1):
         ellipsoid, distance = _ellipsoid(size, which), 0.0
         for axis in range(size):
             distance += _along(memory, size, point, ellipsoid, axis) ** 2
-        term = memory[ellipsoid + 1] - (FREEDOM + size) / 2 * math.log(FREEDOM + distance)
-        if term > top:
-            top, total = term, 1.0 + (total * math.exp(top - term) if total else 0.0)
-        else:
-            total += math.exp(term - top)
-    return top + math.log(total)
+        share = power / (FREEDOM + distance)  # about 1, so that its power stays in range
+        term = memory[ellipsoid + 1] * (math.sqrt(share) if power % 2 else 1.0)
+        for _ in range(power // 2):
+            term *= share
+        total += term
+    return total
 
 
 @compiled
-def _log_proposals(memory: Floats, points: Floats) -> Floats:
+def _proposals_at(memory: Floats, points: Floats) -> Floats:
     size, found = points.shape[1], np.empty(len(points))
     for which in range(len(points)):
         for at in range(size):
             memory[_POINTS + at] = points[which, at]
-        found[which] = _log_proposal(memory, size, _POINTS)
+        found[which] = _proposal_at(bare(memory), size, _POINTS)
     return found
 
 
 @inlined
 def _propose(memory: Floats, size: int, point: int) -> None:
-    which, share = 1, np.random.random()
+    which, share = 1, uniform()
     while which < memory[_COMPONENTS] and share > memory[_ellipsoid(size, which)]:
         share -= memory[_ellipsoid(size, which)]
         which += 1
     centre = _ellipsoid(size, which) + 2
-    product = 1.0
-    for _ in range(FREEDOM // 2):
-        product *= 1 - np.random.random()
-    reach = math.sqrt(FREEDOM / (-2 * math.log(product)))
+    reach = math.sqrt(FREEDOM / 2 / gamma(FREEDOM / 2))
     for at in range(size):
         memory[point + at] = memory[centre + at]
     for axis in range(size):
-        length = reach * np.random.standard_normal()
+        length = reach * normal()
         for at in range(size):
             memory[point + at] += length * memory[centre + size + axis * size + at]
 
@@ -130,19 +130,19 @@ def _slice_axes(
 
     Gives the two points, the current one's density, and whether the values are its own.
     """
-    memory, size, settled = move.memory, len(move.lists), False
+    memory, size, settled = bare(move.memory), len(move.lists), False
     axes = _ellipsoid(size, 0) + 2 + size
     for axis in range(size):
         start = _along(memory, size, current, _ellipsoid(size, 0), axis)
-        here, level = squash(start), np.random.random() * widening(start)
+        here, level = squash(start), uniform() * widening(start)
         left, right = -1.0, 1.0
         for _ in range(MOST_SHRINKS):
-            v = left + (right - left) * np.random.random()
+            v = left + (right - left) * uniform()
             z = unsquash(v)
             for at in range(size):
                 step = (z - start) * memory[axes + axis * size + at]
                 memory[trial + at] = memory[current + at] + step
-            if ceiling == np.inf or _log_proposal(memory, size, trial) < ceiling:
+            if ceiling == np.inf or _proposal_at(memory, size, trial) < ceiling:
                 new_density = _density_at(move, trial)
                 settled = math.exp(new_density - density) * widening(z) > level
                 if settled:
@@ -152,9 +152,10 @@ def _slice_axes(
     return current, trial, density, settled
 
 
-def move_block(move: Move) -> None:
+@lean
+def advance_block(move: Move) -> None:
     """Lists: the block's addresses. Numbers: their bounds."""
-    memory, size = move.memory, len(move.lists)
+    memory, size = bare(move.memory), len(move.lists)
     current, trial = _POINTS, _POINTS + size
     for at in range(size):
         x = move.values[move.lists[at]]
@@ -162,19 +163,19 @@ def move_block(move: Move) -> None:
     density = perform(move, 0, DENSITY) + _log_jacobian(move)
     settled = True  # whether the values are those of the current point
 
-    proposal = _log_proposal(memory, size, current) if memory[_TRIES] else 0.0
+    proposal = _proposal_at(memory, size, current) if memory[_TRIES] else 0.0
     for _ in range(int(memory[_TRIES])):
         _propose(memory, size, trial)
-        new_density, new_proposal = _density_at(move, trial), _log_proposal(memory, size, trial)
-        settled = np.random.random() < math.exp(new_density - new_proposal - density + proposal)
+        new_density, new_proposal = _density_at(move, trial), _proposal_at(memory, size, trial)
+        settled = uniform() * new_proposal < math.exp(new_density - density) * proposal
         memory[_PROPOSED] += 1
         if settled:
             memory[_ACCEPTED] += 1
             current, trial, density, proposal = trial, current, new_density, new_proposal
 
-    if np.random.random() < memory[_SLICE_SHARE]:
+    if uniform() < memory[_SLICE_SHARE]:
         current, trial, density, settled = _slice_axes(move, current, trial, density, np.inf)
-        proposal = _log_proposal(memory, size, current) if memory[_TRIES] else 0.0
+        proposal = _proposal_at(memory, size, current) if memory[_TRIES] else 0.0
     # Where the mixture seldom proposes, a chain can stay for thousands of sweeps. So it makes more
     # slices there, which are confined to those outskirts to leave the posterior as it is.
     for _ in range(_OUTSKIRT_ROUNDS if proposal < memory[_OUTSKIRTS] else 0):
@@ -184,6 +185,10 @@ def move_block(move: Move) -> None:
     if not settled:
         _place(move, current)
         perform(move, 0, VALUES)
+
+
+def move_block(move: Move) -> None:
+    advance_block(move)
 
 
 class Block(Step):
@@ -213,14 +218,15 @@ class Block(Step):
         shares, middles, axes = map(np.array, zip(*ellipsoids, strict=True))
         matrices = np.stack([axes, np.linalg.inv(axes / scale).mT / scale], axis=1)
         log_heights = np.log(shares) - np.linalg.slogdet(axes)[1]
-        rows = np.column_stack([shares, log_heights, middles, matrices.reshape(len(axes), -1)])
+        heights = np.exp(log_heights - log_heights.max())
+        rows = np.column_stack([shares, heights, middles, matrices.reshape(len(axes), -1)])
         if len(by_chain) > 1:
-            proposing = head[_TRIES] * (self._evaluation + head[_COMPONENTS] * (20 + size**2 / 2))
+            proposing = head[_TRIES] * (self._evaluation + head[_COMPONENTS] * (8 + size**2 / 2))
             rounds = head[_SLICE_SHARE] + _OUTSKIRT_SHARE * _OUTSKIRT_ROUNDS
             self.cost = proposing + self._evaluation * (0.7 + 1.5 * size * rounds)
         memory = np.concatenate([head, rows.ravel(), scale])
         if head[_TRIES]:
-            densities = _log_proposals(memory, np.ascontiguousarray(free))
+            densities = _proposals_at(memory, np.ascontiguousarray(free))
             memory[_OUTSKIRTS] = np.quantile(densities, _OUTSKIRT_SHARE)
         return memory
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from bugsflow.arrays import Flags, Floats, Integers
 from bugsflow.graph.walks import Lists, lists_of
-from bugsflow.native.jit import inlined
+from bugsflow.native.jit import bare, inlined
+from bugsflow.native.variates import gamma, gamma_after, log_gamma, normal
 from bugsflow.sampler.families import Families
 from bugsflow.sampler.linearity import FREE, LINEAR, SAME, SCALED, dependences
 from bugsflow.sampler.steps.step import History, Step
@@ -25,8 +26,7 @@ _CODES = {"dnorm": _DNORM, "dlnorm": _DLNORM, "dgamma": _DGAMMA, "dexp": _DEXP, 
 _CODES |= {"dweib": _DWEIB, "ddexp": _DDEXP, "dbeta": _DBETA, "dbern": _DBERN, "dbin": _DBIN}
 _CODES |= {"dnegbin": _DNEGBIN}
 _TINY = 1e-300
-_DRAWS = 5  # to over-relax among; odd, so that the node always moves
-_FEWEST_CHILDREN = 4  # with the prior, a term for each of those draws, and so room for them
+_MOST_LEAN = 0.85
 _TERM = 5  # in the lists: a distribution, a count, a value and two parameters
 
 
@@ -66,35 +66,39 @@ def _gamma_terms(kind: int, y: float, a: float) -> tuple[float, float]:
 
 
 @inlined
-def _over_relaxed(shape: float, current: float, room: Floats) -> float:
-    """Of some gamma draws and the current value, the one whose rank mirrors the current one's.
+def _precision(shape: float, current: float, variance: float) -> float:
+    """A gamma draw, given the current one and the posterior variance of its log.
 
-    A precision and its children's spread hold each other back, and this offsets that: Neal (1998),
-    Suppressing random walks in Markov chain Monte Carlo using ordered overrelaxation.
+    A precision and its children's spread hold each other back. A draw that leans away from the
+    current value offsets that: Adler (1981), Physical Review D 23, 2901-2904. It leans only as
+    far as leaves successive draws uncorrelated, since more would slow their squares down.
     """
-    below = 0
-    for count in range(_DRAWS):
-        carried = np.random.standard_gamma(shape)
-        below += carried < current
-        for at in range(count):
-            room[at], carried = min(room[at], carried), max(room[at], carried)
-        room[count] = carried
-    mirrored = _DRAWS - below
-    return room[mirrored - (mirrored > below)]
+    lean = min(shape * variance - 1, _MOST_LEAN)
+    return gamma_after(shape, current, -lean) if shape >= 1 and lean > 0 else gamma(shape)
+
+
+@inlined
+def _beta(a: float, b: float) -> float:
+    odds = gamma(b) / gamma(a) if min(a, b) >= 1 else math.exp(log_gamma(b) - log_gamma(a))
+    return 1 / (1 + odds)
 
 
 def draw_each(move: Move) -> None:
-    """Sites: an address, its family, whether slopes must be found, and a range of terms in the
-    lists, of which the first is the prior. Memory: room for the children's parameters."""
-    values, lists, memory = move.values, move.lists, move.memory
+    """Sites: an address, its family, whether slopes must be found, its prior's term in the lists,
+    how many children's follow, and whether it is just the precision of normal ones, which has a
+    quicker loop. Memory: the variance of each site's log, then room for the children's parameters.
+    """
+    values, lists = bare(move.values), bare(move.lists)
+    memory = bare(move.memory[len(move.sites) :])
     for site in range(len(move.sites)):
         address, family, probe = move.sites[site, 0], move.sites[site, 1], move.sites[site, 2]
-        prior, end = _TERM * move.sites[site, 3], _TERM * move.sites[site, 4]
+        prior, children = _TERM * move.sites[site, 3], move.sites[site, 4]
         x = values[address]
         step = x if family == _GAMMA else 1 + abs(x) if family == _NORMAL else -x / 2
+        per_step = 1 / step
         if probe:
-            for at in range(prior + _TERM, end, _TERM):
-                memory[(at - prior) // _TERM] = values[lists[at + 3]]
+            for child in range(children):
+                memory[child] = values[lists[prior + _TERM * (child + 1) + 3]]
             values[address] = x + step
             perform(move, site, VALUES)
         first, second = values[lists[prior + 3]], values[lists[prior + 4]]
@@ -104,11 +108,17 @@ def draw_each(move: Move) -> None:
             first, second = 1.0, first
         elif lists[prior] == _FLAT:
             first, second = 1.0, 1.0
-        for at in range(prior + _TERM, end, _TERM):
+        if move.sites[site, 5]:
+            for at in range(prior + _TERM, prior + _TERM * (children + 1), _TERM):
+                shape, rate = _gamma_terms(_DNORM, values[lists[at + 2]], values[lists[at + 4]])
+                first, second = first + lists[at + 1] * shape, second + lists[at + 1] * rate
+            children = 0
+        for child in range(children):
+            at = prior + _TERM * (child + 1)
             kind, count = lists[at], lists[at + 1]
             y, other = values[lists[at + 2]], values[lists[at + 4]]
-            parameter = memory[(at - prior) // _TERM] if probe else x
-            slope = (values[lists[at + 3]] - parameter) / step if probe else 1.0
+            parameter = memory[child] if probe else x
+            slope = (values[lists[at + 3]] - parameter) * per_step if probe else 1.0
             if slope == 0:
                 continue
             if family == _NORMAL:
@@ -125,13 +135,11 @@ def draw_each(move: Move) -> None:
                 first += count * y
                 second += count * ((1.0 if kind == _DBERN else other) - y)
         if family == _NORMAL:
-            new = x + (first + math.sqrt(second) * np.random.standard_normal()) / second
-        elif family == _GAMMA and end - prior > _TERM * _FEWEST_CHILDREN:
-            new = max(_over_relaxed(first, x * second, memory) / second, _TINY)
+            new = x + (first + math.sqrt(second) * normal()) / second
         elif family == _GAMMA:
-            new = max(np.random.standard_gamma(first) / second, _TINY)
+            new = max(_precision(first, x * second, move.memory[site]) / second, _TINY)
         else:
-            new = min(max(np.random.beta(first, second), _TINY), 1 - 2.0**-53)
+            new = min(max(_beta(first, second), _TINY), 1 - 2.0**-53)
         values[address] = new if math.isfinite(new) else x
         perform(move, site, VALUES)
 
@@ -206,23 +214,28 @@ class Conjugate(Step):
         terms = [codes[families.family[rows]], families.count[rows], arguments[:, 0]]
         terms += [arguments[each, moving], arguments[each, 3 - moving]]
         moved, values = target.coordinates.take(which), target.own_blankets.values.take(which)
+        all_normal = (
+            places.totals(~families.among(conjugates.children.items[places.items], "dnorm")) == 0
+        )
         sites = [
             moved.address,
             conjugates.family[which],
             conjugates.probe[which],
             first[:-1],
-            first[1:],
+            places.sizes,
+            (conjugates.family[which] == _GAMMA) & ~conjugates.probe[which] & all_normal,
         ]
         no_densities = lists_of(np.empty((len(which), 0), dtype=np.int32))
         super().__init__(
             target, moved, Blankets(values, no_densities), sites, np.column_stack(terms)
         )
         self.cost = float(
-            self.site_costs @ (1 + conjugates.probe[which]) + 2 * len(rows) + 15 * len(which)
+            self.site_costs @ (1 + conjugates.probe[which]) + len(rows) + 30 * len(which)
         )
-        many = np.diff(first) > _FEWEST_CHILDREN
-        self.cost += 20.0 * _DRAWS * (many & (conjugates.family[which] == _GAMMA)).sum()
-        self._room = int(np.diff(first).max())
+        self._room = int(places.sizes.max())
 
     def tuned(self, history: History, previous: Floats | None) -> Floats:
-        return np.zeros(self._room)
+        memory, gammas = np.zeros(len(self.sites) + self._room), self.sites[:, 1] == _GAMMA
+        logs = np.log(np.maximum(history.of(self.moved.address[gammas]), _TINY))
+        memory[np.flatnonzero(gammas)] = logs.var(axis=1).mean(axis=0)
+        return memory

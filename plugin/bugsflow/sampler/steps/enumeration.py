@@ -6,6 +6,7 @@ import numpy as np
 
 from bugsflow.arrays import Floats
 from bugsflow.native.jit import inlined
+from bugsflow.native.variates import uniform
 from bugsflow.sampler.steps.step import History, Step
 from bugsflow.sampler.sweep import DENSITY, VALUES, Move, evaluate, perform
 from bugsflow.sampler.target import Blankets, Coordinates, Target
@@ -21,7 +22,7 @@ def pick(log_weights: Floats, count: int) -> int:
     for option in range(count):
         total += 1.0 if option == best else math.exp(log_weights[option] - top)
         log_weights[option] = total
-    point = np.random.random() * total
+    point = uniform() * total
     for option in range(count):
         if point < log_weights[option]:
             return option

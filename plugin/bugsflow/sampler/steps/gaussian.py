@@ -10,6 +10,8 @@ import numpy as np
 
 from bugsflow.arrays import Floats, Integers, distinct
 from bugsflow.graph.walks import Lists, lists_of
+from bugsflow.native.jit import bare
+from bugsflow.native.variates import normal
 from bugsflow.sampler.linear_part import LinearPart
 from bugsflow.sampler.steps.sparse import factorise, filled, solve_backward, solve_forward
 from bugsflow.sampler.steps.step import History, Step
@@ -26,34 +28,31 @@ def draw_jointly(move: Move) -> None:
     """Terms: an entry of the precision matrix and the address that adds to it. Pairs: a residual,
     then the precision, value and mean that add to its pull. Numbers: the weights of the terms and
     of the pairs, then the slopes. Memory: the factor, the step, zeros, and the pulls."""
-    values, lists, numbers, at = move.values, move.lists, move.numbers, move.sites[0]
-    addresses, first = lists[: at[_FIRST]], lists[at[_FIRST] : at[_COLUMNS]]
-    columns, terms = lists[at[_COLUMNS] : at[_TERMS]], lists[at[_TERMS] : at[_PAIRS]]
-    pairs, first_slope = (
-        lists[at[_PAIRS] : at[_FIRST_SLOPE]],
-        lists[at[_FIRST_SLOPE] : at[_RESIDUALS]],
-    )
-    residuals, size = lists[at[_RESIDUALS] :], len(addresses)
-    factor, rest = move.memory[: len(columns)], move.memory[len(columns) :]
-    step, work, pulls = rest[:size], rest[size : 2 * size], rest[2 * size :]
-    counts, slopes = numbers[len(terms) // 2 :], numbers[len(numbers) - len(residuals) :]
+    values, lists, numbers, at = bare(move.values), move.lists, move.numbers, move.sites[0]
+    addresses, first, columns = bare(lists), bare(lists[at[_FIRST] :]), bare(lists[at[_COLUMNS] :])
+    terms, pairs = bare(lists[at[_TERMS] :]), bare(lists[at[_PAIRS] :])
+    first_slope, residuals = bare(lists[at[_FIRST_SLOPE] :]), bare(lists[at[_RESIDUALS] :])
+    size, term_count = np.int64(at[_FIRST]), (at[_PAIRS] - at[_TERMS]) // 2
+    memory, weights, counts = bare(move.memory), bare(numbers), bare(numbers[term_count:])
+    slopes, rest = bare(numbers[len(numbers) - first_slope[size] :]), move.memory[first[size] :]
+    factor, step, work, pulls = memory, bare(rest), bare(rest[size:]), bare(rest[2 * size :])
 
     # Where rounding leaves no factor, as with collinear terms, the draw is made given a very
     # noisy copy of the current values too. It is still exact, but only walks along the ridge.
     for tethered in range(2):
         for entry in range(len(move.memory)):
-            move.memory[entry] = 0.0
-        for term in range(len(terms) // 2):
-            factor[terms[2 * term]] += numbers[term] * values[terms[2 * term + 1]]
+            memory[entry] = 0.0
+        for term in range(term_count):
+            factor[terms[2 * term]] += weights[term] * values[terms[2 * term + 1]]
         for row in range(size * tethered):
             tether = _TETHER * factor[first[row + 1] - 1]
             factor[first[row + 1] - 1] += tether
-            step[row] = math.sqrt(tether) * np.random.standard_normal()
-        if factorise(first, columns, factor, work):
+            step[row] = math.sqrt(tether) * normal()
+        if factorise(size, first, columns, factor, work):
             break
     else:
         return
-    for pair in range(len(pairs) // 4):
+    for pair in range((at[_FIRST_SLOPE] - at[_PAIRS]) // 4):
         residual = values[pairs[4 * pair + 2]] - values[pairs[4 * pair + 3]]
         pulls[pairs[4 * pair]] += counts[pair] * values[pairs[4 * pair + 1]] * residual
     for row in range(size):
@@ -61,10 +60,10 @@ def draw_jointly(move: Move) -> None:
         for slope in range(first_slope[row], first_slope[row + 1]):
             total -= slopes[slope] * pulls[residuals[slope]]
         step[row] = total
-    solve_forward(first, columns, factor, step)
+    solve_forward(size, first, columns, factor, step)
     for row in range(size):
-        step[row] += np.random.standard_normal()
-    solve_backward(first, columns, factor, step)
+        step[row] += normal()
+    solve_backward(size, first, columns, factor, step)
     for row in range(size):
         values[addresses[row]] += step[row]
     perform(move, 0, VALUES)
@@ -93,7 +92,7 @@ class Gaussian(Step):
         self.freed = moved.address
         self._room = len(pattern.items) + 2 * len(moved) + len(part.value)
         products = pattern.sizes[pattern.items].sum() + 3 * len(pattern.items) + len(numbers)
-        self.cost = float(self.site_costs[0] + products + 25 * len(moved))
+        self.cost = float(self.site_costs[0] + products / 2 + 5 * len(moved))
 
     def tuned(self, history: History, previous: Floats | None) -> Floats:
         return np.zeros(self._room)

@@ -6,6 +6,7 @@ import numpy as np
 
 from bugsflow.arrays import Floats
 from bugsflow.native.jit import compiled, inlined
+from bugsflow.native.variates import uniform
 from bugsflow.sampler.target import Coordinates
 
 # A slice that has shrunk this often has closed in on its starting point.
@@ -31,7 +32,7 @@ def unbounded(values: Floats, bounds: Floats) -> Floats:
 def to_free(x: float, low: float, high: float) -> float:
     """A whole number stands for the unit interval above it, and is given a random place there."""
     if math.isnan(low):
-        return x + np.random.random()
+        return x + uniform()
     if low > -np.inf:
         return math.log((x - low) / (high - x) if high < np.inf else x - low)
     return -math.log(high - x) if high < np.inf else x

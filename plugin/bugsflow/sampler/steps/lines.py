@@ -7,6 +7,7 @@ import numpy as np
 from bugsflow.arrays import Floats, distinct
 from bugsflow.graph.walks import Lists
 from bugsflow.native.jit import inlined
+from bugsflow.native.variates import uniform
 from bugsflow.sampler.steps.geometry import MOST_SHRINKS, placement, squash, unsquash, widening
 from bugsflow.sampler.steps.step import History, Step
 from bugsflow.sampler.sweep import DENSITY, Move, evaluate, perform
@@ -30,13 +31,13 @@ def slice_along(move: Move) -> None:
         for at in range(first, end):
             move.memory[2 * len(move.sites) + at - first] = move.values[move.lists[at]]
         start = move.values[move.lists[first]]
-        z = (start + (np.random.random() if whole else 0.0) - centre) / scale
+        z = (start + (uniform() if whole else 0.0) - centre) / scale
         here = squash(z)
         density = perform(move, site, DENSITY)
-        level = np.random.random() * widening(z)
+        level = uniform() * widening(z)
         left, right = -1.0, 1.0
         for _ in range(MOST_SHRINKS):
-            v = left + (right - left) * np.random.random()
+            v = left + (right - left) * uniform()
             z = unsquash(v)
             x = centre + scale * z
             _shift(move, first, end, (np.floor(x) if whole else x) - start)

@@ -4,7 +4,7 @@ import numpy as np
 
 from bugsflow.arrays import Floats
 
-FREEDOM = 8  # of the t distributions; even, so that a chi-squared is a sum of exponentials
+FREEDOM = 8  # of the t distributions
 _MOST_COMPONENTS = 4
 _MOST_DRAWS = 2000
 _ROUNDS, _ROUGH_ROUNDS = 11, 3

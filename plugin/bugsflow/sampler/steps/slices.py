@@ -6,6 +6,7 @@ import numpy as np
 
 from bugsflow.arrays import Floats
 from bugsflow.graph.walks import Lists
+from bugsflow.native.variates import uniform
 from bugsflow.sampler.steps.geometry import (
     MOST_SHRINKS,
     bounds_of,
@@ -35,10 +36,10 @@ def slice_each(move: Move) -> None:
         z = (to_free(start, low, high) - centre) / scale
         here = squash(z)
         density = perform(move, site, DENSITY)
-        level = np.random.random() * stretch(start, low, high) * widening(z)
+        level = uniform() * stretch(start, low, high) * widening(z)
         left, right = -1.0, 1.0
         for _ in range(MOST_SHRINKS):
-            v = left + (right - left) * np.random.random()
+            v = left + (right - left) * uniform()
             z = unsquash(v)
             x = from_free(centre + scale * z, low, high)
             values[address] = x

@@ -41,12 +41,12 @@ def filled(pattern: Lists, most: int) -> Lists:
 
 
 @inlined
-def factorise(first: Integers, columns: Integers, entries: Floats, work: Floats) -> bool:
+def factorise(size: int, first: Integers, columns: Integers, entries: Floats, work: Floats) -> bool:
     """Overwrite a matrix with its factor, each diagonal entry with its reciprocal.
 
     `work` is zero before and after.
     """
-    for row in range(len(first) - 1):
+    for row in range(size):
         last = first[row + 1] - 1
         pivot = entries[last]
         for at in range(first[row], last):
@@ -65,8 +65,10 @@ def factorise(first: Integers, columns: Integers, entries: Floats, work: Floats)
 
 
 @inlined
-def solve_forward(first: Integers, columns: Integers, factor: Floats, vector: Floats) -> None:
-    for row in range(len(first) - 1):
+def solve_forward(
+    size: int, first: Integers, columns: Integers, factor: Floats, vector: Floats
+) -> None:
+    for row in range(size):
         total, last = vector[row], first[row + 1] - 1
         for at in range(first[row], last):
             total -= factor[at] * vector[columns[at]]
@@ -74,8 +76,10 @@ def solve_forward(first: Integers, columns: Integers, factor: Floats, vector: Fl
 
 
 @inlined
-def solve_backward(first: Integers, columns: Integers, factor: Floats, vector: Floats) -> None:
-    for row in range(len(first) - 2, -1, -1):
+def solve_backward(
+    size: int, first: Integers, columns: Integers, factor: Floats, vector: Floats
+) -> None:
+    for row in range(size - 1, -1, -1):
         last = first[row + 1] - 1
         vector[row] = solved = vector[row] * factor[last]
         for at in range(first[row], last):
