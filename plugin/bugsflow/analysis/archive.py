@@ -117,8 +117,8 @@ def _write(target: Any, group_name: str, group: Group) -> None:
     for axis, size in sizes.items():
         labels = group.coordinates.get(axis, np.arange(size))
         dtype = h5py.string_dtype() if labels.dtype == object else np.int32
-        scales[axis] = target.create_dataset(axis, data=labels, dtype=dtype)
-        scales[axis].make_scale(axis)
+        scales[axis] = _dataset(target, axis, labels.astype(dtype))
+        h5py.h5ds.set_scale(scales[axis], axis.encode())
     for name, (axes, values) in group.variables.items():
         dtype = values.dtype
         if group_name == _OWN and name.startswith("unmonitored"):
@@ -126,13 +126,21 @@ def _write(target: Any, group_name: str, group: Group) -> None:
         elif "log_likelihood" in (group_name, group_name == _OWN and name):
             dtype = _narrowest(values, np.float32)
         if len(parts := spill.parts(values.shape)) == 1:
-            stored = target.create_dataset(name, data=values.astype(dtype, copy=False))
+            stored = _dataset(target, name, values.astype(dtype, "C", copy=False))
         else:
-            stored = target.create_dataset(name, values.shape, dtype)
+            stored = (large := target.create_dataset(name, values.shape, dtype)).id
             for part in parts:
-                stored[part] = spill.fetched(values[part]).astype(dtype, copy=False)
+                large[part] = spill.fetched(values[part]).astype(dtype, copy=False)
         for at, axis in enumerate(axes):
-            h5py.h5ds.attach_scale(stored.id, scales[axis].id, at)
+            h5py.h5ds.attach_scale(stored, scales[axis], at)
+
+
+def _dataset(group: Any, name: str, values: np.ndarray) -> Any:
+    """The id of a new dataset. `create_dataset` takes half as long again, over its options."""
+    kind = h5py.h5t.py_create(values.dtype, logical=True)
+    stored = h5py.h5d.create(group.id, name.encode(), kind, h5py.h5s.create_simple(values.shape))
+    stored.write(h5py.h5s.ALL, h5py.h5s.ALL, values)
+    return stored
 
 
 def _narrowest(values: Floats, *kinds: type) -> Any:
@@ -140,7 +148,7 @@ def _narrowest(values: Floats, *kinds: type) -> Any:
     with np.errstate(invalid="ignore", over="ignore"):
         for kind in kinds:
             parts = (spill.fetched(values[part]) for part in spill.parts(values.shape))
-            if all((part.astype(kind) == part).all() for part in parts):
+            if values.dtype == kind or all((part.astype(kind) == part).all() for part in parts):
                 return kind
     return values.dtype
 

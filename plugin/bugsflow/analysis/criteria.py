@@ -43,7 +43,7 @@ def _pointwise(log_likelihood: Floats) -> Floats:
     for wide in column_blocks(width, draws, _NUMBERS_READ):
         read = np.ascontiguousarray(spill.fetched(log_likelihood[:, :, wide])).reshape(draws, -1)
         for block in column_blocks(read.shape[1], draws, 1 << 16):
-            rows = np.ascontiguousarray(read[:, block].T)
+            rows = np.ascontiguousarray(read[:, block].T, dtype=float)
             with np.errstate(all="ignore"):
                 mean = rows.mean(axis=1)
                 apart = rows - mean[:, None]

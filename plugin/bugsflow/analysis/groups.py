@@ -1,6 +1,6 @@
 """A fit's draws, laid out in ArviZ's groups."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,8 @@ def groups_of(samples: Samples, pointwise: bool = True) -> dict[str, Group]:
 def data_tree(samples: Samples) -> Any:
     import xarray
 
+    if samples.log_likelihood.size <= spill.MOST_IN_MEMORY:  # or ArviZ adds in single precision
+        samples = replace(samples, log_likelihood=np.asarray(samples.log_likelihood, float))
     return xarray.DataTree.from_dict(
         {
             name: xarray.Dataset(group.variables, group.coordinates)

@@ -18,7 +18,8 @@ from bugsflow.errors import InputError, Span
 from bugsflow.library.formula import Term
 
 
-@dataclass(frozen=True, eq=False)
+# None of these is ever changed. Frozen, they would take three times as long to make.
+@dataclass(slots=True, eq=False)
 class Known:
     """Numbers that are settled before sampling. Only a `literal` is built into compiled code."""
 
@@ -30,7 +31,7 @@ class Known:
         return self.array.shape
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Stored:
     """The addresses at which numbers will be found."""
 
@@ -41,7 +42,7 @@ class Stored:
         return self.array.shape
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Pending:
     """Elementwise arithmetic that has no address yet. Its placeholders hold Known and Stored."""
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from bugsflow.language.operators import BINDING, COMPARISONS, PREFIXES, WINBUGS_BINDING
 from bugsflow.language.tokens import NAME
@@ -85,6 +86,7 @@ def _listed(expressions: Iterable[Expression | None]) -> str:
     return ", ".join([format_expression(each) if each else "" for each in expressions])
 
 
+@lru_cache(maxsize=1024)
 def _name(name: str) -> str:
     return name if _PLAIN_NAME.fullmatch(name) else f"`{name}`"
 

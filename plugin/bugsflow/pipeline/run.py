@@ -18,9 +18,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import TYPE_CHECKING, Any
 
 from bugsflow import limits
 from bugsflow.errors import InputError, Source, suggestion
@@ -37,6 +35,9 @@ from bugsflow.pipeline.kept import (
 )
 from bugsflow.pipeline.user_modules import read_modules
 from bugsflow.storage import remove_partial_files, signature
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 PACKAGE = Path(__file__).parent.parent
 DEFAULT_CONFIGS = (Path("config/config.yaml"), Path("config.yaml"))
@@ -119,11 +120,14 @@ class Run:
         """What `prepare` found: how many batches there are, and how much is to do."""
         return json.loads((self.folder / PLANNED).read_bytes())
 
-    def begin(self) -> BaseFileLock:
+    def begin(self) -> "BaseFileLock":
         """Make the run's folder. Other runs are kept out while the returned lock is held.
 
         If the run has been done and its outputs are intact, the folder holds its outcome.
         """
+        # Not at the top: it installs audit hooks, which would slow every job down.
+        from filelock import FileLock, Timeout
+
         # A soft lock would outlive a kill, and keep out every later run from another machine.
         lock = FileLock(self.hidden / "lock", timeout=0, fallback_to_soft=False)
         try:
@@ -159,7 +163,7 @@ class Run:
             remove_partial_files(folder)
 
 
-def _acquire(lock: BaseFileLock) -> None:
+def _acquire(lock: "BaseFileLock") -> None:
     """Without locks, two runs can waste each other's time, but leave no file half written."""
     try:
         lock.acquire()

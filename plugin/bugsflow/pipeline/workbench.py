@@ -58,10 +58,12 @@ class Workbench:
     ) -> None:
         self.run, self.cores, self.progress = run, cores, progress
         self._fits: dict[tuple[str, ...], Fit] = {}
+        self._results: dict[str, list[FitResult]] = {}
 
     def clear(self) -> None:
-        """Let go of the draws that are at hand."""
+        """Let go of the draws and results that are at hand."""
         self._fits.clear()
+        self._results.clear()
 
     def sampled(self, model: Model, **settings: Any) -> Fit:
         """A fit that is not kept, with the run's settings but for those given."""
@@ -106,13 +108,16 @@ class Workbench:
         """
         if not planned.model:
             return [planned.result]
+        if planned.shown in self._results:
+            return _named(planned, self._results[planned.shown])
         if not is_sampled(self.run, planned):
             for identity in (planned.analysed, planned.shown):  # or nothing would make the fit
                 self.run.result_file(identity).unlink(missing_ok=True)
         if not (reason := self._failure(planned.identity)):
             try:
                 path = self.run.result_file(planned.shown)
-                return _named(planned, kept_or_made(path, partial(self._shown, planned)))
+                self._results[planned.shown] = kept_or_made(path, partial(self._shown, planned))
+                return _named(planned, self._results[planned.shown])
             except OSError:
                 raise
             except Exception as error:

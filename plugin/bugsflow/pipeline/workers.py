@@ -31,6 +31,7 @@ _STOPPING = threading.Event()
 _POLLING = threading.Lock()
 # A job's log may be on the disk that is full, so its exit status is this plus the error's number.
 _FILE_FAULT = 64
+_KEPT_BYTES = str(2**25)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 file_faults: list[str] = []  # of the jobs that this process started
@@ -53,6 +54,8 @@ def warm_up() -> None:
     """Start the server, without waiting for its imports."""
     # Chains and fits are the parallel work. BLAS threads would compete, and do not survive a fork.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    # glibc would hand each fit's arrays back to the system, and fault them in again for the next.
+    os.environ.update(MALLOC_TRIM_THRESHOLD_=_KEPT_BYTES, MALLOC_MMAP_THRESHOLD_=_KEPT_BYTES)
     # Network file systems may refuse locks, and no file of ours is read while it is written.
     os.environ.update(HDF5_USE_FILE_LOCKING="FALSE")
     multiprocessing.set_forkserver_preload(["bugsflow.pipeline.preloaded"])

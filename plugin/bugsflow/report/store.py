@@ -7,16 +7,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pydantic_core
 
 from bugsflow.report.blocks import Column, Figure
 
 type Packet = tuple[bytes, bytes]  # some HTML, and the store of its figures, each deflated
 
-to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+
+def to_json(value: object) -> str:
+    """In a quarter of the time that the json module takes."""
+    return pydantic_core.to_json(value, inf_nan_mode="null").decode()
 
 
 def deflated(text: str) -> bytes:
-    return zlib.compress(text.encode(), 5) if text else b""
+    return zlib.compress(text.encode(), 4) if text else b""
 
 
 def inflated(data: bytes) -> str:

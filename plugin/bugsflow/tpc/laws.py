@@ -22,7 +22,8 @@ class Law:
     """NaN stands for an argument or bound that is not a known number."""
 
     row: Distribution
-    arguments: tuple[Floats, ...]
+    given: dict[str, Expression]  # not one that is given another way, as a precision by `sd =`
+    data: Arrays
     lower: Floats | None
     upper: Floats | None
 
@@ -30,24 +31,24 @@ class Law:
     def of(cls, statement: Stochastic, data: Arrays, dialect: Dialect) -> "Law":
         call, bounds = statement.distribution, statement.bounds
         row = distribution_of(call, [dialect])
-        # One that is given another way, as a precision is by `sd =`, counts as not known.
-        given = map((named_arguments(call, row) or {}).get, parameter_names(row))
-        arguments = [_number(each, data) if each else np.array(np.nan) for each in given]
         ends = (bounds.lower, bounds.upper) if bounds else (None, None)
         lower, upper = (None if end is None else _number(end, data) for end in ends)
-        return cls(row, tuple(arguments), lower, upper)
+        return cls(row, named_arguments(call, row) or {}, data, lower, upper)
+
+    @property
+    def arguments(self) -> list[Floats]:
+        return [*map(self._argument, parameter_names(self.row))]
 
     @property
     def range(self) -> tuple[float, float]:
         """The least and greatest value: infinite where there is none, or it is not known."""
-        named = dict(zip(parameter_names(self.row), self.arguments, strict=True))
-        least, greatest = (
-            np.nan if end is None else _number(parse_expression(end), named)
-            for end in self.row.support
-        )
+        ends = [None if end is None else parse_expression(end) for end in self.row.support]
+        named = {n: self._argument(n) for n in names_in(ends) & {*parameter_names(self.row)}}
+        least, greatest = (_number(end, named) if end else np.nan for end in ends)
         lower, upper = (np.nan if end is None else end for end in (self.lower, self.upper))
-        return float(np.nanmax([-np.inf, least, lower])), float(
-            np.nanmin([np.inf, greatest, upper])
+        return (
+            float(np.fmax.reduce([-np.inf, least, lower])),
+            float(np.fmin.reduce([np.inf, greatest, upper])),
         )
 
     def draws(self, count: int) -> Floats:
@@ -55,15 +56,17 @@ class Law:
         arguments = [np.broadcast_to(argument, count) for argument in self.arguments]
         return draw(self.row, np.random.default_rng(0), arguments, self.lower, self.upper)
 
+    def _argument(self, name: str) -> Floats:
+        return _number(self.given[name], self.data) if name in self.given else np.array(np.nan)
+
 
 def limits_of(statement: Stochastic) -> tuple[str | None, str | None]:
     """A statement's least and greatest value, as a number or an expression of other nodes."""
-    law, call, bounds = Law.of(statement, {}, "jags"), statement.distribution, statement.bounds
-    given = named_arguments(call, law.row) or {}
+    law, bounds = Law.of(statement, {}, "jags"), statement.bounds
     cuts = (bounds.lower, bounds.upper) if bounds else (None, None)
     limits = []
     for known, cut, end in zip(law.range, cuts, law.row.support, strict=True):
-        moving = [each for each in (cut, given.get(end or "")) if each and names_in([each])]
+        moving = [each for each in (cut, law.given.get(end or "")) if each and names_in([each])]
         fixed = f"{known:.15g}" if np.isfinite(known) else None
         limits.append(format_expression(moving[0]) if moving else fixed)
     return limits[0], limits[1]

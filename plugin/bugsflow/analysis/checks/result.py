@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bugsflow.analysis.result import Criteria, Notice
+from bugsflow.analysis.result import Criteria, Notice, by_fields
 from bugsflow.arrays import Flags, Floats, Integers, Shape, element_name
 
 _NUMBERS = ("temperature", "observed", "fitted", "residual", "loo_pit", "elpd_loo", "pareto_k")
@@ -26,6 +26,8 @@ class Statistic:
     p_value: float  # Bayesian: the chance that a replicate's is greater
     p_adjusted: float  # of a test: calibrated, and multiplied by the number of tests
     flag: str  # the kind of the warning that it raised
+
+    __reduce__ = by_fields
 
 
 @dataclass(frozen=True)
