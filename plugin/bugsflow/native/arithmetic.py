@@ -9,6 +9,7 @@ from bugsflow.library.primitives import LOGICAL, PRIMITIVES, expansion
 from bugsflow.native.code import Code, literal
 
 SCIPY_PREFIX = "scipy_special_"
+LOG_FACTORIALS, TABULATED = "log_factorials", 4096  # a table's symbol, and its length
 # An `ifelse` whose two sides cost this much between them is worth a jump that may be mispredicted.
 _WORTH_A_BRANCH = 8
 # Each multiplication adds half a unit in the last place to the error.
@@ -162,6 +163,24 @@ def write_step(code: Code, name: str, *operands: str) -> str:
         return code.let(f"uitofp i1 {_test(code, name, *operands)} to double")
     if name == "times":
         return _times(code, *operands)
+    return _loggam(code, *operands) if name == "loggam" else _native(code, name, *operands)
+
+
+def _loggam(code: Code, x: str) -> str:
+    """Whole numbers are looked up, which is most of the work in the density of a count."""
+    code.declarations[LOG_FACTORIALS] = f"@{LOG_FACTORIALS} = external constant double"
+    whole = code.let(f"freeze i64 {code.let(f'fptosi double {x} to i64')}")
+    place = code.let(f"and i64 {code.let(f'sub i64 {whole}, 1')}, {TABULATED - 1}")
+    listed = code.let(f"sitofp i64 {code.let(f'add i64 {place}, 1')} to double")
+    found = code.let(f"load double, ptr {code.at('double', f'@{LOG_FACTORIALS}', place)}")
+    before = code.block
+    with code.when(code.let(f"fcmp une double {x}, {listed}")):
+        called, calling = _native(code, "loggam", x), code.block
+    return code.let(f"phi double [{found}, %{before}], [{called}, %{calling}]")
+
+
+def _native(code: Code, name: str, *operands: str) -> str:
+    row = PRIMITIVES[name]
     assert isinstance(row.native, str)
     library, _, symbol = row.native.rpartition(".")
     if not library:

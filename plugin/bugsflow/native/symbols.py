@@ -1,11 +1,13 @@
 """Finds the outside functions that a kernel calls."""
 
 import ctypes
+import math
 import re
+from functools import cache
 
 import llvmlite.binding as llvm
 
-from bugsflow.native.arithmetic import SCIPY_PREFIX
+from bugsflow.native.arithmetic import LOG_FACTORIALS, SCIPY_PREFIX, TABULATED
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -20,6 +22,9 @@ def provide(symbol: str) -> None:
     """Make sure that LLVM can find a symbol, since it ends the process if it cannot."""
     if llvm.address_of_symbol(symbol):
         return
+    if symbol == LOG_FACTORIALS:
+        llvm.add_symbol(symbol, ctypes.addressof(_log_factorials()))
+        return
     if symbol.startswith(SCIPY_PREFIX):
         llvm.add_symbol(symbol, _scipy_address(symbol.removeprefix(SCIPY_PREFIX)))
         return
@@ -28,6 +33,11 @@ def provide(symbol: str) -> None:
     load_runtime()
     if not llvm.address_of_symbol(symbol):
         raise LookupError(f"compiled code needs {symbol}, which no loaded library has")
+
+
+@cache
+def _log_factorials() -> ctypes.Array[ctypes.c_double]:
+    return (ctypes.c_double * TABULATED)(*map(math.lgamma, range(1, TABULATED + 1)))
 
 
 def _scipy_address(name: str) -> int:
