@@ -34,7 +34,8 @@ def watched(target: Target, states: Floats) -> Floats:
 
 
 def in_modes_that_matter(target: Target, chains: Sequence[Chain], states: Floats) -> Flags:
-    """False for a chain whose mode is both far lower and far lighter than the heaviest."""
+    """False for a chain whose mode is far lighter than the heaviest. A mass is only a rough
+    estimate, so the mode must also be far lower, or fit the data far worse."""
     picked = np.unique(np.linspace(0, states.shape[1] - 1, _HEIGHTS).astype(int))
     heights, fits = np.empty((2, len(chains), len(picked)))
     for number, (chain, own) in enumerate(zip(chains, states, strict=True)):
@@ -55,8 +56,9 @@ def in_modes_that_matter(target: Target, chains: Sequence[Chain], states: Floats
         mass = np.where(count, np.fmin(mass, fit), -np.inf)
         if not count[best := mass.argmax()]:
             return np.ones(len(chains), dtype=bool)
-        margin = _NEGLIGIBLE + 3 * heights[best, usable[best]].std()
-    return (height >= height[best] - margin) | (mass >= mass[best] - _NEGLIGIBLE)
+        lower, worse = (_NEGLIGIBLE + 3 * x[best, usable[best]].std() for x in (heights, fits))
+    is_high = (height >= height[best] - lower) | (mass >= mass[best] - _NEGLIGIBLE)
+    return is_high & ((fit >= fit[best] - worse) | (mass >= mass[best] - worse))
 
 
 def unvisited(target: Target, scouted: Floats, states: Floats) -> Flags:
