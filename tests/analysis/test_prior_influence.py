@@ -9,7 +9,6 @@ import bugsflow
 from bugsflow.analysis.diagnosis import summary_of
 from bugsflow.analysis.prior_conflict import surprise
 from bugsflow.analysis.prior_scaling import overlap, sensitivities
-from bugsflow.api.afterwards import prior_effects
 
 pytestmark = pytest.mark.filterwarnings("ignore::bugsflow.FitWarning")
 
@@ -168,7 +167,7 @@ def test_right_models_with_vague_priors_are_seldom_warned_of(make, sets):
     warned = 0
     for seed in range(sets):
         fit = fitted(make(seed))
-        notices = [*prior_effects(fit)[1], *summary_of(fit.model, fit.samples, 0.95)[1]]
+        notices = [*fit.prior_effects()[1], *summary_of(fit.model, fit.samples, 0.95)[1]]
         warned += any(notice.kind in KINDS for notice in notices)
     assert warned <= max(1, 0.02 * sets)
 

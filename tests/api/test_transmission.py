@@ -7,7 +7,8 @@ from scipy import stats
 
 import bugsflow
 from bugsflow import InputError
-from bugsflow.analysis.borrowing import LentPrior, gamma_shape
+from bugsflow.analysis.borrowing import gamma_shape
+from bugsflow.analysis.lent_prior import LentPrior
 
 pytestmark = pytest.mark.filterwarnings("ignore::bugsflow.FitWarning")
 

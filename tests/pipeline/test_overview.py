@@ -2,7 +2,8 @@ from dataclasses import replace
 
 from tests.report.synthetic import curve_fit
 
-from bugsflow.analysis.result import Notice, Results
+from bugsflow.analysis.records import Notice
+from bugsflow.analysis.result import Results
 from bugsflow.pipeline.config import Config
 from bugsflow.pipeline.overview import overview
 

@@ -183,7 +183,7 @@ def test_extend_carries_on_only_the_fits_that_did_not_converge(lab, monkeypatch)
     assert lab.dry_run()[:-1] == ["slow: extend changed"]
     given, begin = [], Fitting.__init__
     monkeypatch.setattr(Fitting, "__init__", lambda *a: (given.append(a[-1]), begin(*a))[1])
-    assert lab.run() == 1 and given[0].samples.deviance.shape == (4, 500)
+    assert lab.run() == 1 and given[0].deviance.shape == (4, 500)
     assert lab.tables() == lab.tables_from_scratch()
 
 

@@ -4,19 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from bugsflow.analysis.records import Criteria, Notice, Summary
 from bugsflow.analysis.result import (
     Bands,
-    Criteria,
     Diagnosis,
     FitResult,
     FittedCurve,
-    Notice,
     Prior,
     Reference,
     Results,
     Sampling,
     Standing,
-    Summary,
     Trace,
 )
 from bugsflow.analysis.traces import autocorrelation, rank_shares

@@ -22,7 +22,8 @@ from tests.report.synthetic import (
     trace,
 )
 
-from bugsflow.analysis.result import FitResult, Notice
+from bugsflow.analysis.records import Notice
+from bugsflow.analysis.result import FitResult
 from bugsflow.diagnostics.verdict import Verdict
 from bugsflow.report.bundle import bundle
 from bugsflow.report.page import write_report

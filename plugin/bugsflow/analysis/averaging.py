@@ -12,7 +12,8 @@ import numpy as np
 from bugsflow.analysis.bands import bands_of
 from bugsflow.analysis.curves import CurveDraws, shown_temperatures
 from bugsflow.analysis.mixture import DRAWS, Mixture
-from bugsflow.analysis.result import Bands, FittedCurve, Notice, Summary
+from bugsflow.analysis.records import Notice, Summary
+from bugsflow.analysis.result import Bands, FittedCurve
 from bugsflow.analysis.summaries import flagged
 from bugsflow.analysis.trait_rows import trait_rows
 from bugsflow.arrays import Floats

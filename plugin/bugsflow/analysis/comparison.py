@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bugsflow.analysis.checks.result import Checks, Gap
-from bugsflow.analysis.result import Criteria, FitResult, Notice, Standing
+from bugsflow.analysis.records import Criteria, Notice
+from bugsflow.analysis.result import FitResult, Standing
 from bugsflow.arrays import Floats
 
 # Under 8 on the deviance scale, a difference is small and its standard error is unreliable:

@@ -9,7 +9,7 @@ import numpy as np
 from bugsflow import spill
 from bugsflow.analysis.problem import Problem
 from bugsflow.analysis.psis import greatest_reliable_k, leave_one_out, log_mean_exp
-from bugsflow.analysis.result import Criteria, Notice
+from bugsflow.analysis.records import Criteria, Notice
 from bugsflow.analysis.row_samples import by_row
 from bugsflow.analysis.statements import live_relations
 from bugsflow.arrays import Flags, Floats, column_blocks, element_name

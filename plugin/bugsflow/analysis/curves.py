@@ -12,7 +12,8 @@ from bugsflow.analysis.compiled_curve import CompiledCurve
 from bugsflow.analysis.data_notices import data_notices
 from bugsflow.analysis.priors import chosen_bounds, pressed_bounds
 from bugsflow.analysis.problem import Problem
-from bugsflow.analysis.result import Bands, FittedCurve, Notice, Summary
+from bugsflow.analysis.records import Notice, Summary
+from bugsflow.analysis.result import Bands, FittedCurve
 from bugsflow.analysis.summaries import flagged
 from bugsflow.analysis.trait_rows import trait_rows
 from bugsflow.analysis.traits import FRACTIONS, find_traits

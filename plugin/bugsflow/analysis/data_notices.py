@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bugsflow.analysis.result import Notice
+from bugsflow.analysis.records import Notice
 from bugsflow.inputs.table import listed
 from bugsflow.tpc.measurements import Grouping, Measurements
 from bugsflow.tpc.template import Template

@@ -12,7 +12,8 @@ from bugsflow.analysis.checks.result import Assessment
 from bugsflow.analysis.labels import axis_labels, element_labels
 from bugsflow.analysis.priors import chosen_bounds, pressed_bounds, priors_used
 from bugsflow.analysis.problem import Problem
-from bugsflow.analysis.result import Diagnosis, Notice, Sampling, Summary
+from bugsflow.analysis.records import Notice, Summary
+from bugsflow.analysis.result import Diagnosis, Sampling
 from bugsflow.analysis.structure import structure_of
 from bugsflow.analysis.summaries import flagged, summarise, undefined_notices
 from bugsflow.analysis.traces import traces_of

@@ -12,7 +12,7 @@ from bugsflow import spill
 from bugsflow.analysis.columns import Columns
 from bugsflow.analysis.problem import Problem
 from bugsflow.analysis.recall import Recall
-from bugsflow.analysis.result import Notice, Summary
+from bugsflow.analysis.records import Notice, Summary
 from bugsflow.analysis.summaries import summarise, undefined_notices
 from bugsflow.analysis.traits import FRACTIONS, temperatures_behind
 from bugsflow.arrays import Arrays, Floats, Integers, Shape, column_blocks, element_name

@@ -15,7 +15,7 @@ from bugsflow.analysis.prior_scaling import overlap, sensitivities
 from bugsflow.analysis.priors import chosen_ends, pressed_by_sorted
 from bugsflow.analysis.problem import Problem
 from bugsflow.analysis.recall import Recall
-from bugsflow.analysis.result import Notice
+from bugsflow.analysis.records import Notice
 from bugsflow.arrays import Floats, element_name
 from bugsflow.graph.lineage import Lineage, joined
 from bugsflow.inputs.table import listed

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bugsflow.analysis.result import Notice, Summary
+from bugsflow.analysis.records import Notice, Summary
 
 MAIN_TRAITS = ("topt", "rmax", "ctmin", "ctmax")
 

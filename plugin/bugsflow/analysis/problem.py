@@ -3,10 +3,11 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bugsflow.analysis.lent_prior import LentPrior
 from bugsflow.arrays import Arrays
 from bugsflow.inputs.data import Data
 from bugsflow.language.conditions import with_tests
@@ -14,10 +15,11 @@ from bugsflow.language.parser import parse_model
 from bugsflow.language.printer import format_program
 from bugsflow.language.statements import all_statements, mentioned
 from bugsflow.language.tree import DIALECTS, Dialect, Loop, Program, Stochastic
+from bugsflow.tpc.measurements import Measurements
 from bugsflow.tpc.template import Template
 
 if TYPE_CHECKING:
-    from bugsflow.analysis.borrowing import Loan
+    from bugsflow.graph.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,25 @@ class Problem:
     def likely_dialect(self) -> Dialect:
         """The dialect to read a lone statement in, without building the graph."""
         return self.dialect or next(each for each in DIALECTS if each in self.program.dialects)
+
+    @cached_property
+    def _graph(self) -> "Graph":
+        from bugsflow.graph.build import build_graph
+
+        return build_graph(self.program, self.data, self.dialect)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+@dataclass(frozen=True)
+class Loan:
+    own: Problem = field(repr=False)  # the model without it
+    lender: str
+    weight: float
+    priors: dict[str, LentPrior]
+    lender_converged: bool
+    rows: tuple[Measurements, ...] = field(repr=False)  # all that informed it
 
 
 def _digest(text: str, *mappings: Arrays) -> str:

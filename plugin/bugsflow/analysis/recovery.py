@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugsflow.analysis.prior_results import MAIN_TRAITS
-from bugsflow.analysis.result import Notice
+from bugsflow.analysis.records import Notice
 from bugsflow.arrays import Flags, Floats
 from bugsflow.inputs.table import listed
 

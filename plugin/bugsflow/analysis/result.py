@@ -5,83 +5,20 @@ Plain data, which loads with NumPy alone. NaN stands for a number that does not 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+from bugsflow.analysis.checks.result import Checks, Gap
+from bugsflow.analysis.derived.result import Borrowing, Combined
+from bugsflow.analysis.prior_results import PriorEffect
+from bugsflow.analysis.records import Criteria, Notice, Summary
 from bugsflow.arrays import Floats, Integers
 from bugsflow.diagnostics.verdict import Verdict
 from bugsflow.sampler.samples import PlannedStep, Timings
 from bugsflow.tpc.measurements import Measurements
 
 if TYPE_CHECKING:
-    from bugsflow.analysis.checks.result import Checks, Gap
-    from bugsflow.analysis.derived.result import Borrowing, Combined
-    from bugsflow.analysis.prior_results import PriorEffect
     from bugsflow.analysis.provenance import Provenance
     from bugsflow.analysis.structure import Structure
-
-
-def by_fields(record: Any) -> tuple[type, tuple[Any, ...]]:
-    """How to pickle a dataclass with slots, in a third of the time of its own way."""
-    return type(record), attrgetter(*record.__slots__)(record)
-
-
-@dataclass(frozen=True)
-class Notice:
-    """A warning: its kind (`at-prior-bound`, `pareto-k`, ...), what is wrong, and what to do."""
-
-    kind: str
-    message: str
-    remedy: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.message} {self.remedy}".strip()
-
-
-@dataclass(frozen=True, slots=True)
-class Summary:
-    """A row of summary.csv or traits.csv: the fields are its columns, in order."""
-
-    parameter: str
-    label: str
-    mean: float
-    sd: float
-    median: float
-    mode: float
-    lower: float
-    upper: float
-    hdi_lower: float
-    hdi_upper: float
-    mcse_mean: float
-    ess_bulk: float
-    ess_tail: float
-    rhat: float
-    flag: str  # empty, or flags joined by "; "
-
-    __reduce__ = by_fields
-
-
-@dataclass(frozen=True)
-class Criteria:
-    """Information criteria on the deviance scale, and what a comparison needs beside them."""
-
-    n: int
-    dic: float
-    p_d: float
-    p_v: float
-    waic: float
-    p_waic: float
-    looic: float
-    p_loo: float
-    # For each observation, by variable and then position.
-    elpd_loo: Floats = field(repr=False)
-    pareto_k: Floats = field(repr=False)
-    # Equal for fits of the same observations on the same footing (a mass or a density).
-    observed: str = field(repr=False)
-    # As `elpd_loo`, or None where it is not known.
-    elpd_waic: Floats | None = field(default=None, repr=False)
-    elpd_dic: Floats | None = field(default=None, repr=False)
-    summed_out: tuple[str, ...] = ()  # latent states, for WAIC and LOO
 
 
 @dataclass(frozen=True)
@@ -145,8 +82,8 @@ class Diagnosis:
     model_text: str
     warnings: tuple[Notice, ...]
     structure: "Structure" = ()
-    checks: "Checks | None" = None
-    prior_influence: "tuple[PriorEffect, ...]" = ()
+    checks: Checks | None = None
+    prior_influence: tuple[PriorEffect, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -173,7 +110,7 @@ class FittedCurve:
     traits: tuple[Summary, ...]
     warnings: tuple[Notice, ...]
     weights: tuple[tuple[str, float], ...] = ()  # of the curves in an average
-    borrowing: "Borrowing | None" = None
+    borrowing: Borrowing | None = None
 
 
 @dataclass(frozen=True)
@@ -184,8 +121,8 @@ class Standing:
     looic_difference: float  # from the best of them
     difference_se: float
     warnings: tuple[Notice, ...] = ()
-    waic: "Gap | None" = None
-    dic: "Gap | None" = None
+    waic: Gap | None = None
+    dic: Gap | None = None
     statement: str = ""  # whether the data tell the rivals apart
 
 
@@ -219,7 +156,7 @@ class Results:
     fits: tuple[FitResult, ...]
     interval: float
     averages: tuple[FitResult, ...] = ()  # each group's curves, averaged: these have only `curve`
-    combined: "tuple[Combined, ...]" = ()  # derived quantities, contrasts and predictions
+    combined: tuple[Combined, ...] = ()  # derived quantities, contrasts and predictions
     provenance: "Provenance | None" = None
     extras: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # see pipeline/tasks.py
 

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from bugsflow.analysis.result import Notice, Summary
+from bugsflow.analysis.records import Notice, Summary
 from bugsflow.arrays import Flags, Floats
 from bugsflow.diagnostics.mixing import Mixing, ess_of_mean, in_blocks, measure, quantiles
 from bugsflow.diagnostics.verdict import poorly_mixed

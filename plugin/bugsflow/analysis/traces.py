@@ -6,8 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bugsflow.analysis.problem import Problem
+from bugsflow.analysis.records import Notice, Summary
 from bugsflow.analysis.references import reference_of
-from bugsflow.analysis.result import Notice, Summary, Trace
+from bugsflow.analysis.result import Trace
 from bugsflow.arrays import Floats
 from bugsflow.language.printer import format_expression
 from bugsflow.sampler.samples import Monitor

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from bugsflow.analysis.landmarks import REACH
-from bugsflow.analysis.result import Notice, Summary
+from bugsflow.analysis.records import Notice, Summary
 from bugsflow.analysis.summaries import central, flagged, summarise
 from bugsflow.analysis.traits import FRACTIONS, temperatures_behind
 from bugsflow.arrays import Floats

@@ -7,8 +7,9 @@ from typing import Any
 from bugsflow.analysis import averaging
 from bugsflow.analysis.result import FittedCurve
 from bugsflow.analysis.traits import FRACTIONS
+from bugsflow.api.arguments import as_temperatures
 from bugsflow.api.fit import Fit
-from bugsflow.api.frames import as_temperatures, frame, summary_frame, warn
+from bugsflow.api.frames import frame, summary_frame, warn
 from bugsflow.api.ranking import compare
 
 
@@ -40,9 +41,12 @@ class Average:
 
     def figures(self, interval: float = 0.95) -> Any:
         """The report's figures by name. Each has `save("x.pdf")`, also for .svg and .png."""
-        from bugsflow.api.figures import figures
+        from bugsflow.api.figures import pictures
+        from bugsflow.report.detail import Detail
+        from bugsflow.report.sections import curve_section
 
-        return figures(self, interval)
+        warn((average := self.derive(interval)).warnings)
+        return pictures([curve_section(average, interval, Detail.among(1))])
 
     @property
     def _seed(self) -> int:

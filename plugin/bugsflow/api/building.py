@@ -11,6 +11,7 @@ import numpy as np
 
 from bugsflow import limits
 from bugsflow.analysis.references import parse_reference
+from bugsflow.api.arguments import Texts, several
 from bugsflow.api.model import Model
 from bugsflow.errors import InputError, Source
 from bugsflow.inputs.binding import bind
@@ -28,8 +29,6 @@ from bugsflow.tpc.response import UNBOUNDED
 from bugsflow.tpc.rows import Curve
 from bugsflow.tpc.selection import Selection, measurements_of
 from bugsflow.tpc.template import Template
-
-type Texts = str | Sequence[str]
 
 _BUGS_TEXT = re.compile(r"[{\n]|<-|\S\s*~\s*d\w*\s*\(")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[]*\])")
@@ -68,10 +67,10 @@ def load(
         text = format_program(program)  # the rest of a script has no place in a shared report
     given: Data
     if files := _files(data):
-        given = read_data(files, _several(set), _several(factors), dialect, sheet)
+        given = read_data(files, several(set), several(factors), dialect, sheet)
     else:
         none = isinstance(data, list | tuple) and not data
-        given = as_data(None if none else data, _several(set), _several(factors))
+        given = as_data(None if none else data, several(set), several(factors))
     starts = read_inits(files, dialect) if (files := _files(inits)) else as_inits(inits)
     built = Model(
         name,
@@ -120,10 +119,10 @@ def template(
     options are the config's keys: `by` goes with `pool="partial"`, and the fit's `groups` then
     holds each group. One that `borrows` (see `bugsflow.borrow`) needs only two rows.
     """
-    curve, *others = choose_curves([curve], settings=_several(set))
+    curve, *others = choose_curves([curve], settings=several(set))
     if others:
         raise InputError("a template is of one curve", "Loop over bugsflow.curves().")
-    read = trait_table(table, temp, trait, _several(where or ()), temp_unit, sheet)
+    read = trait_table(table, temp, trait, several(where or ()), temp_unit, sheet)
     rows, temp, trait = read.rows, read.temp, read.trait
     selection = Selection(
         temp,
@@ -134,8 +133,8 @@ def template(
         censored,
         _numbers(never, "--never"),
         link.lower(),
-        _pooled_by(_several(by), pool.lower()),
-        random if isinstance(random, Mapping) else _several(random),
+        _pooled_by(several(by), pool.lower()),
+        random if isinstance(random, Mapping) else several(random),
     )
     ends = UNBOUNDED if bounds is None else _numbers(bounds, "--bounds")
     if len(ends) != 2:
@@ -145,7 +144,7 @@ def template(
         measurements_of(rows, selection),
         likelihood,
         prior_set,
-        _several(priors),
+        several(priors),
         bounds=(ends[0], ends[1]),
         spread=spread.lower(),
         borrows=borrows,
@@ -181,17 +180,13 @@ def curves(distinct: bool = False) -> list[str]:
 
 
 def _with_references(model: Model, texts: Texts) -> Model:
-    return replace(model, references=tuple(parse_reference(t, model) for t in _several(texts)))
+    return replace(model, references=tuple(parse_reference(t, model) for t in several(texts)))
 
 
 def node_names(texts: Texts) -> tuple[str, ...]:
     """From `"beta, p[1, 2]"`, or several such."""
-    names = (n.strip() for text in _several(texts) for n in _COMMA_OUTSIDE_BRACKETS.split(text))
+    names = (n.strip() for text in several(texts) for n in _COMMA_OUTSIDE_BRACKETS.split(text))
     return tuple(filter(None, names))
-
-
-def _several(texts: Texts) -> Sequence[str]:
-    return [texts] if isinstance(texts, str) else texts
 
 
 def _files(given: Any) -> list[Path]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from bugsflow.analysis.checks.folds import folds_of
 from bugsflow.analysis.checks.result import VALIDATION_COLUMNS, Validation
@@ -17,7 +17,7 @@ from bugsflow.inputs.tables import as_table, read_table
 from bugsflow.sampler.samples import Settings
 
 if TYPE_CHECKING:
-    from bugsflow.api.model import Model
+    pass
 
 
 def cross_validate(
@@ -44,7 +44,7 @@ def cross_validate(
         raise InputError(APART.message, APART.remedy)
     if table is not None:
         table = read_table(table) if isinstance(table, str | PathLike) else as_table(table)  # type: ignore[arg-type]
-    models = {name: cast("Model", fit.model) for name, fit in named.items()}
+    models = {name: fit.model for name, fit in named.items()}
     first = next(iter(models.values()))
     split, found = folds_of(first, first._graph, folds, by, seed, table), []
     for name, model in models.items():

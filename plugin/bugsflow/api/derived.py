@@ -26,7 +26,8 @@ from bugsflow.analysis.derived.sensitivity import sensitivity_of
 from bugsflow.analysis.derived.sources import Pairing
 from bugsflow.analysis.derived.summation import forecast_of, unmeasured_notices
 from bugsflow.analysis.mixture import DRAWS
-from bugsflow.analysis.result import Notice, Results
+from bugsflow.analysis.records import Notice
+from bugsflow.analysis.result import Results
 from bugsflow.analysis.summaries import check_interval
 from bugsflow.api.choices import Choice, trait
 from bugsflow.api.frames import frame, summary_frame, warn
@@ -129,9 +130,12 @@ class Derived:
 
     def figures(self, interval: float = 0.95) -> Any:
         """The report's figures by name. Each has `save("x.pdf")`, also for .svg and .png."""
-        from bugsflow.api.figures import figures
+        from bugsflow.api.figures import pictures
+        from bugsflow.report.derived_sections import derived_sections
 
-        return figures(self, interval)
+        curve, warnings = self.result(interval, None, sensitivity=True)
+        warn(warnings)
+        return pictures(derived_sections(self.name, curve, interval))
 
     def result(
         self, interval: float, held_at: HeldAt, *, sensitivity: bool

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bugsflow.api.building import Texts, template
+from bugsflow.api.arguments import Texts
+from bugsflow.api.building import template
 from bugsflow.api.model import Model
 from bugsflow.errors import InputError
 from bugsflow.inputs.columns import evaluate_column

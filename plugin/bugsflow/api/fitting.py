@@ -1,4 +1,4 @@
-"""From a model and a request to a fit: at once, in jobs that share its chains, or by extending."""
+"""From a model and a request to draws: at once, in jobs that share its chains, or by extending."""
 
 import hashlib
 import warnings
@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
-from bugsflow.api.fit import Fit
+from bugsflow.analysis.problem import Problem
 from bugsflow.api.progress import progress_bar
 from bugsflow.diagnostics.verdict import Verdict
 from bugsflow.errors import FitWarning, InputError
@@ -18,7 +18,6 @@ from bugsflow.sampler.checkpoint import Checkpoint, Shelf
 from bugsflow.sampler.samples import Progress, Samples, Settings
 
 if TYPE_CHECKING:
-    from bugsflow.api.model import Model
     from bugsflow.sampler.run import Run
 
 type Follower = bool | Callable[[Progress], None]
@@ -32,13 +31,13 @@ class Fitting:
     """A fit that is asked for. Jobs that share a checkpoint folder can share its chains:
 
     one calls `prepare`, and then any number call `advance`, each for chains of its own. That can
-    be repeated, and `finish` does whatever is left.
+    be repeated, and `samples` does whatever is left.
     """
 
-    model: "Model"
+    model: Problem
     settings: Settings  # with the user's seed
     checkpoint: Place | None = None
-    earlier: Fit | None = None
+    earlier: Samples | None = None  # of the same model
 
     def __post_init__(self) -> None:
         for name, least in _LEAST.items():
@@ -56,13 +55,12 @@ class Fitting:
         if not self._is_done:
             self._run().advance(chains)
 
-    def finish(self, progress: Follower = False) -> Fit:
-        model = self.model
-        samples = cast(Fit, self.earlier).samples if self._is_done else self._sampled(progress)
+    def samples(self, progress: Follower = False) -> Samples:
+        samples = self.earlier if self.earlier and self._is_done else self._sampled(progress)
         if samples.verdict.outcome != "converged":
-            message = f"{model.name} did not converge: {samples.verdict.message}"
+            message = f"{self.model.name} did not converge: {samples.verdict.message}"
             warnings.warn(message, FitWarning, stacklevel=3)
-        return Fit(model, samples, int(self.settings.seed))
+        return samples
 
     def _sampled(self, progress: Follower) -> Samples:
         from bugsflow.api.checkup import slips_of
@@ -87,15 +85,8 @@ class Fitting:
         return replace(self.settings, seed=int.from_bytes(seed[:4]), steps=self.model.chosen_steps)
 
     @property
-    def _earlier(self) -> Samples | None:
-        earlier = self.earlier
-        if earlier and not earlier.whole and earlier.model.fingerprint == self.model.fingerprint:
-            return earlier.samples
-        return None
-
-    @property
     def _is_done(self) -> bool:
-        return self._earlier is not None and is_the_answer(self._earlier, self._own_settings)
+        return self.earlier is not None and is_the_answer(self.earlier, self._own_settings)
 
     def _run(self, follow: Callable[[Progress], None] | None = None) -> "Run":
         from bugsflow.sampler.run import Run
@@ -105,29 +96,25 @@ class Fitting:
             identity = f"{model.fingerprint} {asked(settings)} {settings.extend}"
             place = place if isinstance(place, Checkpoint) else Checkpoint(Path(place))
             shelf = Shelf(place, identity)
-        return Run(
-            model._graph, settings, model.monitors, model.inits, follow, shelf, self._earlier
-        )
+        return Run(model._graph, settings, model.monitors, model.inits, follow, shelf, self.earlier)
 
 
 def extension_of(
-    fit: Fit, times: int, draws: int | None, cores: int | None, checkpoint: Place | None
-) -> Fitting:
-    if fit.whole:
-        remedy = "Extend the whole fit, and take its `groups` again."
-        raise InputError("one group of a pooled fit cannot be extended", remedy)
-    bookmark, model = fit.samples.bookmark, cast("Model", fit.model)
+    samples: Samples, seed: int, times: int, draws: int | None, cores: int | None
+) -> Settings:
+    """The settings of the longer fit that carries on from these draws."""
+    bookmark = samples.bookmark
     if not bookmark or (bookmark.chains and not can_go_on(bookmark)):
         cause = "this fit cannot carry on: another version of bugsflow made it, or it is damaged"
         raise InputError(cause, "Fit the model again, with extend=1 or more draws.")
     before = bookmark.facts["asked"]
-    settings = Settings(fit.seed, before["chains"], before["draws"], before["tune"], cores)
+    settings = Settings(seed, before["chains"], before["draws"], before["tune"], cores)
     if draws is not None:
-        return Fitting(model, replace(settings, draws=draws), checkpoint, fit)
+        return replace(settings, draws=draws)
     if not isinstance(times, Integral) or times < 1:
         raise InputError(f"times cannot be {times!r}", "Give a whole number from 1 up.")
     if bookmark.facts["converged"]:
         message = "Its chains have converged, so they are left as they are. Give draws= for more."
         warnings.warn(message, FitWarning, stacklevel=3)
     extend = bookmark.facts["round"]["doublings"] + times
-    return Fitting(model, replace(settings, extend=extend), checkpoint, fit)
+    return replace(settings, extend=extend)

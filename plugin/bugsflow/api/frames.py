@@ -6,11 +6,8 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
-
-from bugsflow.analysis.result import Criteria, Notice, Summary
-from bugsflow.arrays import Floats
-from bugsflow.errors import FitWarning, InputError
+from bugsflow.analysis.records import Criteria, Notice, Summary
+from bugsflow.errors import FitWarning
 
 CRITERIA = ("n", "dic", "p_d", "p_v", "waic", "p_waic", "looic", "p_loo")
 
@@ -21,16 +18,14 @@ def frame(rows: Any, **options: Any) -> Any:
     return pandas.DataFrame(rows, **options)
 
 
-def as_temperatures(temps: float | Sequence[float]) -> Floats:
-    temperatures = np.array(temps, dtype=float).ravel()
-    if not np.isfinite(temperatures).all():
-        raise InputError("a temperature is missing or infinite", "Give numbers, in °C.")
-    return temperatures
+def records_frame(kind: type, rows: Iterable[Any]) -> Any:
+    """With a column for each field of a dataclass."""
+    columns = [field.name for field in fields(kind)]
+    return frame(list(map(attrgetter(*columns), rows)), columns=columns)
 
 
 def summary_frame(rows: Sequence[Summary]) -> Any:
-    columns = [field.name for field in fields(Summary)]
-    return frame(list(map(attrgetter(*columns), rows)), columns=columns).set_index("parameter")
+    return records_frame(Summary, rows).set_index("parameter")
 
 
 def criteria_row(criteria: Criteria | None) -> dict[str, float]:

@@ -14,11 +14,17 @@ from bugsflow.analysis.problem import Problem
 from bugsflow.api.fit import Fit
 from bugsflow.api.fitting import Fitting, Follower, Place
 from bugsflow.errors import FitWarning
-from bugsflow.sampler.samples import Settings
+from bugsflow.sampler.samples import Samples, Settings
 
 if TYPE_CHECKING:
     from bugsflow.api.checkup import Checkup
-    from bugsflow.graph.graph import Graph
+
+
+class SpreadFitting(Fitting):
+    """What `Model.spread` gives."""
+
+    def finish(self, progress: Follower = False) -> Fit:
+        return Fit(self.model, self.samples(progress), int(self.settings.seed))
 
 
 class Model(Problem):
@@ -46,7 +52,8 @@ class Model(Problem):
         An `earlier` fit is carried on if it lies on the way. Neither changes the draws.
         """
         settings = Settings(seed, chains, draws, tune, cores, extend=extend)
-        return Fitting(self, settings, checkpoint, earlier).finish(progress)
+        fitting = Fitting(self, settings, checkpoint, self._draws_of(earlier))
+        return Fit(self, fitting.samples(progress), int(seed))
 
     def spread(
         self,
@@ -59,10 +66,10 @@ class Model(Problem):
         extend: int = 0,
         cores: int | None = None,
         earlier: Fit | None = None,
-    ) -> Fitting:
+    ) -> SpreadFitting:
         """The same fit in steps, whose chains can run in jobs that share a folder."""
         settings = Settings(seed, chains, draws, tune, cores, extend=extend)
-        return Fitting(self, settings, checkpoint, earlier)
+        return SpreadFitting(self, settings, checkpoint, self._draws_of(earlier))
 
     def open(self, path: str | PathLike[str]) -> Fit:
         """The fit of this model that `Fit.save` wrote. If that was a curve under the first
@@ -113,17 +120,13 @@ class Model(Problem):
         return steps(self._graph, self._pymc, only, self.inits)
 
     @cached_property
-    def _graph(self) -> "Graph":
-        from bugsflow.graph.build import build_graph
-
-        return build_graph(self.program, self.data, self.dialect)
-
-    @cached_property
     def _pymc(self) -> Any:
         from bugsflow.graph.pymc_model import to_pymc
         from bugsflow.sampler.pymc_steps import initial_point
 
         return to_pymc(self._graph, initial_point(self._graph, self.inits))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+    def _draws_of(self, fit: Fit | None) -> Samples | None:
+        """None unless it is a fit of this very model."""
+        is_own = fit and not fit.whole and fit.model.fingerprint == self.fingerprint
+        return fit.samples if fit and is_own else None

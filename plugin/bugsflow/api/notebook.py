@@ -2,21 +2,18 @@
 
 from collections.abc import Sequence
 from html import escape
-from typing import TYPE_CHECKING
 
-from bugsflow.analysis.result import Summary
+from bugsflow.analysis.records import Summary
+from bugsflow.api.posterior import Posterior
 from bugsflow.report.blocks import Table
 from bugsflow.report.numbers import counted
 from bugsflow.report.summaries import is_element, parameter_table
-
-if TYPE_CHECKING:
-    from bugsflow.api.fit import Fit
 
 _INTERVAL = 0.95
 _MOST_ROWS = 40
 
 
-def fit_html(fit: "Fit") -> str:
+def fit_html(fit: Posterior) -> str:
     """The verdict, the warnings and the summary."""
     diagnosis, (chains, draws) = fit.diagnose(_INTERVAL), fit.samples.deviance.shape
     verdict = f"{fit.verdict.outcome.replace('-', ' ')}. {fit.verdict.message}".strip()

@@ -5,17 +5,19 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from bugsflow.analysis.curves import trait_summaries
 from bugsflow.analysis.diagnosis import summary_of
 from bugsflow.analysis.prior_results import Refit, Refits
 from bugsflow.analysis.prior_swap import with_other_priors
-from bugsflow.analysis.result import Notice, Results, Summary
+from bugsflow.analysis.problem import Problem
+from bugsflow.analysis.records import Notice, Summary
+from bugsflow.analysis.result import Results
 from bugsflow.analysis.traits import FRACTIONS
-from bugsflow.api.fit import Fit
+from bugsflow.api.arguments import Texts, several
 from bugsflow.api.frames import frame, warn
-from bugsflow.api.model import Model
+from bugsflow.api.posterior import Posterior
 from bugsflow.errors import InputError
 from bugsflow.report.numbers import estimate
 from bugsflow.user_files import saving
@@ -39,10 +41,10 @@ _RESIZED = 1.5  # times as wide, or as narrow
 
 
 @dataclass(frozen=True, eq=False)
-class PriorRefits:
+class PriorRefits[F: Posterior]:
     """What `Fit.sensitivity` gives. `fits` has each fit by name, with `original` first."""
 
-    fits: Mapping[str, Fit]
+    fits: Mapping[str, F]
     statements: Mapping[str, Sequence[str]] = field(repr=False)
 
     def summary(self, interval: float = 0.95) -> Any:
@@ -69,16 +71,16 @@ class PriorRefits:
         return Refits(name, "", name, (), *side_by_side(refits))
 
 
-def prior_refits(
-    fit: Fit, priors: Mapping[str, str | Sequence[str]], sample: Callable[[Model], Fit]
-) -> PriorRefits:
+def prior_refits[F: Posterior](
+    fit: F, priors: Mapping[str, Texts], sample: Callable[[Problem], F]
+) -> PriorRefits[F]:
     if fit.whole:
         raise InputError("a pooled group has no priors of its own", "Refit the whole pooled fit.")
     if not isinstance(priors, Mapping):
         remedy = 'Give each set a name, as in {"wide": "mu ~ dnorm(0, 0.001)"}.'
         raise InputError("the other priors have no names", remedy)
     check_names(priors)
-    texts = {name: [given] if isinstance(given, str) else given for name, given in priors.items()}
+    texts = {name: several(given) for name, given in priors.items()}
     models = {name: model_to_refit(fit, given) for name, given in texts.items()}
     return PriorRefits({ORIGINAL: fit} | {n: sample(model) for n, model in models.items()}, texts)
 
@@ -88,8 +90,8 @@ def check_names(priors: Collection[str]) -> None:
         raise InputError(f"{ORIGINAL} is what the fit's own priors are called", "Rename this set.")
 
 
-def model_to_refit(fit: Fit, texts: Sequence[str]) -> Model:
-    model = with_other_priors(cast(Model, fit.model), texts)
+def model_to_refit(fit: Posterior, texts: Sequence[str]) -> Problem:
+    model = with_other_priors(fit.model, texts)
     if model.curve or model.monitors:
         return model
     # The default monitors would drop a node that is no longer stochastic.
@@ -106,7 +108,7 @@ def model_to_refit(fit: Fit, texts: Sequence[str]) -> Model:
 
 
 def described(
-    fit: Fit, name: str, texts: Sequence[str], interval: float, fractions: Sequence[float]
+    fit: Posterior, name: str, texts: Sequence[str], interval: float, fractions: Sequence[float]
 ) -> Refit:
     rows = summary_of(fit.model, fit.samples, interval)[0]
     rows = [row for row in rows if row.parameter != "deviance"]

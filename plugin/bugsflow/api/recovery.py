@@ -15,7 +15,7 @@ from bugsflow.analysis.recovery import TRAITS, Quantity, Recovered, Trial
 from bugsflow.analysis.result import Results
 from bugsflow.analysis.summaries import check_interval, summarise
 from bugsflow.analysis.traits import find_traits
-from bugsflow.api.building import Texts
+from bugsflow.api.arguments import Texts
 from bugsflow.api.design import Design
 from bugsflow.api.fit import Fit
 from bugsflow.api.frames import frame, warn

@@ -4,26 +4,41 @@ import csv
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
+from bugsflow.analysis.problem import Problem
 from bugsflow.arrays import Floats, element_name
 from bugsflow.errors import InputError
 from bugsflow.inputs.table import listed
 from bugsflow.storage import cell, replacing
 
-if TYPE_CHECKING:
-    from bugsflow.api.simulation import Simulated, Simulations
-
 _MOST_FILES = 10_000
 _LABEL = {"origin": "simulated"}
 
 
-def save(simulations: "Simulations", path: Path, overwrite: bool) -> list[Path]:
+@dataclass(frozen=True, eq=False)
+class DataSet:
+    data: dict[str, Any]
+    truth: dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Study:
+    """Data sets, and what their files must say of where they came from."""
+
+    sets: Sequence[DataSet]
+    source: Problem
+    outcomes: Sequence[str]
+    seed: int
+
+
+def save(study: Study, path: Path, overwrite: bool) -> list[Path]:
     """No file appears unless all of them were written."""
-    paths = _data_paths(simulations, path)
+    paths = _data_paths(study, path)
     truth = path.with_name(f"{path.stem}-truth.csv")
     if taken := [
         each for each in (*paths, truth) if each.is_dir() or (each.exists() and not overwrite)
@@ -33,18 +48,18 @@ def save(simulations: "Simulations", path: Path, overwrite: bool) -> list[Path]:
     try:
         with ExitStack() as stack:
             *files, of_truth = (stack.enter_context(replacing(each)) for each in (*paths, truth))
-            _write(simulations, files, of_truth, path.suffix.lower() == ".csv")
+            _write(study, files, of_truth, path.suffix.lower() == ".csv")
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}", "Choose another.") from None
     return [*paths, truth]
 
 
-def _data_paths(simulations: "Simulations", path: Path) -> list[Path]:
-    kinds = (".csv",) if simulations.template else (".csv", ".R")
+def _data_paths(study: Study, path: Path) -> list[Path]:
+    kinds = (".csv",) if study.source.curve else (".csv", ".R")
     if path.suffix.lower() not in map(str.lower, kinds):
         cause = f"simulated data cannot be written as {path.name}"
         raise InputError(cause, f"End the name with {' or '.join(kinds)}.", "--out")
-    if (count := len(simulations)) == 1 or path.suffix.lower() == ".csv":
+    if (count := len(study.sets)) == 1 or path.suffix.lower() == ".csv":
         return [path]
     if count > _MOST_FILES:
         remedy = f"Write {_MOST_FILES:,} or fewer, or one .csv."
@@ -52,25 +67,25 @@ def _data_paths(simulations: "Simulations", path: Path) -> list[Path]:
     return [path.with_stem(f"{path.stem}-{k:0{len(str(count))}}") for k in range(1, count + 1)]
 
 
-def _write(simulations: "Simulations", files: list[Path], of_truth: Path, as_table: bool) -> None:
+def _write(study: Study, files: list[Path], of_truth: Path, as_table: bool) -> None:
     with _opened(of_truth) as truth_file, _opened(files[0]) as table_file:
         truth, table = (csv.writer(file, lineterminator="\n") for file in (truth_file, table_file))
         truth.writerow(["set", "parameter", "value"])
-        for number, one in enumerate(simulations, 1):
+        for number, one in enumerate(study.sets, 1):
             truth.writerows([number, *row] for row in _true_values(one))
             if as_table:
-                columns = _columns(simulations, one, number)
+                columns = _columns(study, one, number)
                 table.writerows([map(cell, columns)] * (number == 1))
                 table.writerows(zip(*columns.values(), strict=True))
             else:
-                files[number - 1].write_text(_dump(simulations, one, number), encoding="utf-8")
+                files[number - 1].write_text(_dump(study, one, number), encoding="utf-8")
 
 
 def _opened(path: Path) -> TextIO:
     return path.open("w", encoding="utf-8", newline="")
 
 
-def _true_values(one: "Simulated") -> Iterator[tuple[str, str]]:
+def _true_values(one: DataSet) -> Iterator[tuple[str, str]]:
     for name, values in one.truth.items():
         for at in np.flatnonzero(~np.isnan(values)).tolist():
             yield cell(element_name(name, values.shape, at)), _number(values.flat[at])
@@ -81,39 +96,39 @@ def _number(value: float) -> str:
     return repr(float(value)).removesuffix(".0").replace("nan", "NA").replace("inf", "Inf")
 
 
-def _writer(simulations: "Simulations", name: str) -> Callable[[float], str]:
-    if name in simulations.source.logical_data and name not in simulations.outcomes:
+def _writer(study: Study, name: str) -> Callable[[float], str]:
+    if name in study.source.logical_data and name not in study.outcomes:
         return lambda value: "TRUE" if value else "FALSE"  # the model may pick elements by it
     return _number
 
 
-def constants_left_out(simulations: "Simulations") -> dict[str, str]:
+def constants_left_out(study: Study) -> dict[str, str]:
     """The single numbers of a model's data, such as `N`, for which a table has no place."""
-    data = simulations[0].data
-    single = [n for n in data if not np.ndim(data[n]) and n not in simulations.outcomes]
+    data = study.sets[0].data
+    single = [n for n in data if not np.ndim(data[n]) and n not in study.outcomes]
     return {name: _number(data[name]) for name in single}
 
 
-def fits_a_table(simulations: "Simulations") -> bool:
-    data = simulations[0].data
+def fits_a_table(study: Study) -> bool:
+    data = study.sets[0].data
     # A table's text would be coded afresh, in alphabetical order and only if it occurs.
-    if not simulations.template and data.keys() & simulations.source.data.labels.keys():
+    if not study.source.curve and data.keys() & study.source.data.labels.keys():
         return False
-    shapes = {np.shape(data[n]) for n in data if np.ndim(data[n]) or n in simulations.outcomes}
+    shapes = {np.shape(data[n]) for n in data if np.ndim(data[n]) or n in study.outcomes}
     return len(shapes) == 1 and len(shapes.pop()) < 2
 
 
-def _columns(simulations: "Simulations", one: "Simulated", number: int) -> dict[str, Sequence[str]]:
-    if number == 1 and not fits_a_table(simulations):
+def _columns(study: Study, one: DataSet, number: int) -> dict[str, Sequence[str]]:
+    if number == 1 and not fits_a_table(study):
         cause = f"{listed(one.data)} are not plain numbers in columns of one length"
         raise InputError(cause, "End the name with .R.", "--out")
     columns: dict[str, Sequence[str]] = {
-        name: [*map(cell if values.dtype == object else _writer(simulations, name), values.flat)]
+        name: [*map(cell if values.dtype == object else _writer(study, name), values.flat)]
         for name, values in one.data.items()
-        if np.ndim(values) or name in simulations.outcomes
+        if np.ndim(values) or name in study.outcomes
     }
     count = len(next(iter(columns.values())))
-    own = ({"set": str(number)} if len(simulations) > 1 else {}) | _LABEL
+    own = ({"set": str(number)} if len(study.sets) > 1 else {}) | _LABEL
     for name, text in own.items():
         while name in columns:
             name += "_"
@@ -127,14 +142,12 @@ def _are_codes(values: Floats, labels: Sequence[str]) -> bool:
     )
 
 
-def _dump(simulations: "Simulations", one: "Simulated", number: int) -> str:
+def _dump(study: Study, one: DataSet, number: int) -> str:
     """R's `dump` format."""
-    lines = [
-        f"# SIMULATED by bugsflow (seed {simulations.seed}, set {number}). Nothing was measured."
-    ]
-    labels: Mapping[str, Sequence[str]] = simulations.source.data.labels
+    lines = [f"# SIMULATED by bugsflow (seed {study.seed}, set {number}). Nothing was measured."]
+    labels: Mapping[str, Sequence[str]] = study.source.data.labels
     for name, values in one.data.items():
-        text = ", ".join(map(_writer(simulations, name), np.ravel(values, order="F").tolist()))
+        text = ", ".join(map(_writer(study, name), np.ravel(values, order="F").tolist()))
         if values.ndim > 1:
             text = f"structure(c({text}), .Dim = c({', '.join(map(str, values.shape))}))"
         elif _are_codes(values, labels.get(name, ())):

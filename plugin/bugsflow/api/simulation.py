@@ -12,9 +12,11 @@ import numpy as np
 
 from bugsflow import limits
 from bugsflow.analysis.assumptions import Assumptions, At
-from bugsflow.api.building import Texts, curve_model, node_names
+from bugsflow.api.arguments import Texts
+from bugsflow.api.building import curve_model, node_names
 from bugsflow.api.design import Design
 from bugsflow.api.model import Model
+from bugsflow.api.simulated_files import DataSet, Study, save
 from bugsflow.arrays import Floats
 from bugsflow.errors import InputError
 from bugsflow.graph.build import build_graph
@@ -58,11 +60,9 @@ def simulate(
 
 
 @dataclass(frozen=True, eq=False)
-class Simulated:
+class Simulated(DataSet):
     """One data set, and the values that it came from."""
 
-    data: dict[str, Any]
-    truth: dict[str, Floats]
     source: Model = field(repr=False)
 
     @cached_property
@@ -143,9 +143,11 @@ class Simulations(Sequence[Simulated]):
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> list[Path]:
         """Write the data as `.csv` or `.R`, and the true values beside them. Gives the files."""
-        from bugsflow.api.simulated_files import save
+        return save(self.study, Path(path), overwrite)
 
-        return save(self, Path(path), overwrite)
+    @property
+    def study(self) -> Study:
+        return Study(self, self.source, self.outcomes, self.seed)
 
     @property
     def identity(self) -> list[Any]:

@@ -90,7 +90,9 @@ def simulate(
     given = {k: v for k, v in context.params.items() if k not in _OWN and v not in (None, (), [])}
     setup = _checked(given | {"model" if is_model else "curve": subject})
     simulations = simulations_of(setup, sets, seed)
-    as_table = not is_model or (sets > 1 and fits_a_table(simulations) and not data and not set)
+    as_table = not is_model or (
+        sets > 1 and fits_a_table(simulations.study) and not data and not set
+    )
     out = out or Path(f"{path.stem}-simulated.{'csv' if as_table else 'R'}")
     *files, truth = simulations.save(out, overwrite)
     written = f"{files[0]} to {files[-1]}" if len(files) > 1 else str(files[0])
@@ -136,7 +138,7 @@ def _fitting(
         return
     else:
         yield from ("fit", subject, "--data", str(file))
-        for name, value in constants_left_out(simulations).items() if is_table else ():
+        for name, value in constants_left_out(simulations.study).items() if is_table else ():
             yield from ("--set", f"{name} = {value}")
         repeated |= {"dialect": "--dialect", "which": "--which", "monitors": "--monitor"}
     for name, word in repeated.items():

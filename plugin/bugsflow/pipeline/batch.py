@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+from bugsflow.pipeline.contest import Contest, is_finished
 from bugsflow.pipeline.kept import is_whole, load
 from bugsflow.pipeline.plan import PlannedFit
 from bugsflow.pipeline.run import Run
-from bugsflow.pipeline.schedule import Contest, PlannedTask, is_finished
+from bugsflow.pipeline.tasks import PlannedTask
 from bugsflow.pipeline.user_modules import import_modules
 
 type Item = PlannedFit | PlannedTask

@@ -9,7 +9,8 @@ from bugsflow.analysis.contrasts import pairs_of
 from bugsflow.analysis.derived.result import Combined
 from bugsflow.analysis.derived.sources import Pairing
 from bugsflow.analysis.mixture import DRAWS
-from bugsflow.analysis.result import FitResult, Notice, Results
+from bugsflow.analysis.records import Notice
+from bugsflow.analysis.result import FitResult, Results
 from bugsflow.api.choices import Choice
 from bugsflow.api.contrasts import between_groups, draws_of, within_array
 from bugsflow.api.derived import Derived, unused_notice

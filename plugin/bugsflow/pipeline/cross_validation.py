@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from bugsflow.analysis.checks.result import VALIDATION_COLUMNS, Validation
-from bugsflow.analysis.result import Notice, Results
+from bugsflow.analysis.records import Notice
+from bugsflow.analysis.result import Results
 from bugsflow.inputs.trait_table import trait_table
 from bugsflow.pipeline.config import CurveAnalysis
 from bugsflow.pipeline.config_file import pointing_into
@@ -22,7 +23,6 @@ from bugsflow.sampler.samples import Settings
 if TYPE_CHECKING:
     from bugsflow.analysis.checks.folds import Folds
     from bugsflow.analysis.checks.validation import Score
-    from bugsflow.api.model import Model
 
 
 def _tasks(run: Run, fits: Sequence[PlannedFit]) -> Iterator[Task]:
@@ -71,7 +71,7 @@ def _scores(
 ) -> list["Score"]:
     from bugsflow.analysis.checks.validation import score_of
 
-    model = cast("Model", bench.opened(planned).model)  # with any borrowed priors
+    model = bench.opened(planned).model  # with any borrowed priors
     settings = Settings(**bench.run.settings, cores=bench.cores)
     return [score_of(model, model._graph, folds, fold, settings) for fold in own]
 

@@ -12,16 +12,16 @@ import numpy as np
 
 from bugsflow.analysis.columns import Columns
 from bugsflow.analysis.expressions import check_expressions
+from bugsflow.api.arguments import Texts, as_temperatures, several
 from bugsflow.api.derived import Derived
 from bugsflow.api.fit import Fit
-from bugsflow.api.frames import as_temperatures, warn
+from bugsflow.api.frames import warn
 from bugsflow.errors import InputError, suggestion
 from bugsflow.inputs.table import listed
 from bugsflow.pipeline.export_files import Sheet, write_coda, write_long, write_wide
 from bugsflow.pipeline.export_sheets import Wanted, folder_sheets, sheet_of
 from bugsflow.pipeline.published import Published
 
-type Texts = str | Sequence[str]
 type Exported = str | PathLike[str] | Fit | Derived | Mapping[str, Fit | Derived]
 
 _FORMATS = {
@@ -56,15 +56,15 @@ def export(
         remedy = f"{suggestion(format, _FORMATS)}Choose from {listed(_FORMATS)}."
         raise InputError(f"there is no format {format}", remedy, "--format")
     name, write = _FORMATS[format.lower()]
-    wanted = Wanted(_several(expressions), as_temperatures(temps).tolist())
+    wanted = Wanted(several(expressions), as_temperatures(temps).tolist())
     if isinstance(source, str | PathLike):
         usual, sheets = Path(source) / "export" / name, _of_folder(Path(source), wanted)
     else:
         named = source if isinstance(source, Mapping) else {"": source}
         usual, sheets = Path(name), [sheet_of(one, wanted, key) for key, one in named.items()]
     for key, chosen in (("analysis", analysis), ("group", group), ("model", model)):
-        sheets = _chosen(sheets, key, _several(chosen))
-    choice = _Parameters(_several(parameters))
+        sheets = _chosen(sheets, key, several(chosen))
+    choice = _Parameters(several(parameters))
     sheets = [replace(sheet, columns=partial(choice.of, sheet)) for sheet in sheets]
 
     target = Path(out or usual)
@@ -139,7 +139,3 @@ def _refuse_to_overwrite(target: Path) -> None:
     if target.exists(follow_symlinks=False):
         remedy = "Move or delete it, or give a new name with --out."
         raise InputError("this exists already, and is never overwritten", remedy, str(target))
-
-
-def _several(texts: Texts) -> Sequence[str]:
-    return [texts] if isinstance(texts, str) else texts

@@ -15,7 +15,6 @@ from bugsflow.analysis.expressions import applicable
 from bugsflow.analysis.labels import Axis, Labels, axis_labels, element_labels
 from bugsflow.analysis.result import FitResult
 from bugsflow.analysis.traits import FRACTIONS, temperatures_behind
-from bugsflow.api.afterwards import columns_of
 from bugsflow.api.choices import Choice
 from bugsflow.api.derived import Derived
 from bugsflow.api.fit import Fit
@@ -157,7 +156,7 @@ def _monitor_columns(samples: Samples, axes: dict[Axis, Labels]) -> list[Columns
 
 def _fit_columns(fit: Fit, wanted: Wanted) -> list[Columns]:
     parts = _monitor_columns(fit.samples, axis_labels(fit.model.program, fit.model.data))
-    parts += columns_of(fit, wanted.expressions)
+    parts += fit.further_columns(wanted.expressions)
     if fit.model.curve:
         taken = {name for part in parts for name in part.names}
         traits = _traits([fit.curve_draws], wanted)

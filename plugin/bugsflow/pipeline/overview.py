@@ -8,7 +8,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from bugsflow.analysis.derived.result import Combined
-from bugsflow.analysis.result import FitResult, Results, Summary
+from bugsflow.analysis.records import Summary
+from bugsflow.analysis.result import FitResult, Results
 from bugsflow.pipeline.config import Config
 from bugsflow.pipeline.extras import wanted_extras
 from bugsflow.pipeline.plan import title_of

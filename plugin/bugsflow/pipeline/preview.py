@@ -8,13 +8,14 @@ from bugsflow.api.model import Model
 from bugsflow.language.printer import format_statement
 from bugsflow.language.statements import mentioned, relations
 from bugsflow.language.tree import Stochastic
+from bugsflow.pipeline.contest import is_sampled
 from bugsflow.pipeline.identities import content_digest
 from bugsflow.pipeline.kept import DamagedError, is_whole
 from bugsflow.pipeline.plan import PlannedFit, names_of
 from bugsflow.pipeline.publish import refuse_to_overwrite, written_files
 from bugsflow.pipeline.run import Run
 from bugsflow.pipeline.run_tables import own_files
-from bugsflow.pipeline.schedule import is_sampled, schedule_of
+from bugsflow.pipeline.schedule import schedule_of
 from bugsflow.pipeline.stored_plan import StoredPlan, published_plan
 from bugsflow.report.numbers import counted
 

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from dataclasses import astuple, fields, replace
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from bugsflow.analysis.records import Notice
 from bugsflow.analysis.recovery import Recovered, Score, Trial
-from bugsflow.analysis.result import Notice, Results
+from bugsflow.analysis.result import Results
 from bugsflow.api.recovery import ESTIMATES, check, estimate_rows, outline_of, trial
+from bugsflow.api.simulation import Simulations
 from bugsflow.errors import InputError
 from bugsflow.inputs.vectraits import local_file
 from bugsflow.pipeline.config_file import pointing_into
@@ -18,17 +20,14 @@ from bugsflow.pipeline.recovery_sources import simulations_of
 from bugsflow.pipeline.run import Run
 from bugsflow.pipeline.tables import Layout
 from bugsflow.pipeline.tasks import Done, Extra, Task
+from bugsflow.pipeline.workbench import Workbench
 from bugsflow.report.recovery_sections import terminal_lines
-
-if TYPE_CHECKING:
-    from bugsflow.api.simulation import Simulations
-    from bugsflow.pipeline.workbench import Workbench
 
 # A task's data sets do not depend on how many there are, so a larger study reuses a smaller one.
 _SETS_IN_A_TASK = 25
 
 
-def _simulations(run: Run, study: str, design: str) -> "Simulations":
+def _simulations(run: Run, study: str, design: str) -> Simulations:
     wanted = run.config.recovery[study]
     setup = wanted.setups()[design]
     simulations = simulations_of(setup, wanted.sets, run.config.seed, custom_curves_of(run))
@@ -64,7 +63,7 @@ def _naming(design: str) -> Iterator[None]:
         raise
 
 
-def _work(study: str, design: str, numbers: range, bench: "Workbench") -> list[Trial]:
+def _work(study: str, design: str, numbers: range, bench: Workbench) -> list[Trial]:
     simulations, interval = _simulations(bench.run, study, design), bench.run.config.interval
     return [trial(simulations, number, bench.sampled, interval) for number in numbers]
 

@@ -3,49 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bugsflow.analysis.result import FitResult
-from bugsflow.api.model import Model
 from bugsflow.pipeline.agenda import Agenda, whole_plan
 from bugsflow.pipeline.config_file import pointing_into
+from bugsflow.pipeline.contest import Contest  # stored plans name it here
 from bugsflow.pipeline.extras import wanted_extras
 from bugsflow.pipeline.identities import content_digest
-from bugsflow.pipeline.kept import digest, fit_checksum, is_whole
+from bugsflow.pipeline.kept import digest
 from bugsflow.pipeline.plan import Names, PlannedFit, names_of
 from bugsflow.pipeline.run import Run
-from bugsflow.pipeline.tasks import Task
+from bugsflow.pipeline.tasks import PlannedTask
 from bugsflow.pipeline.user_modules import import_modules
 from bugsflow.report.detail import Detail
-
-
-@dataclass(frozen=True)
-class Contest:
-    """The rival fits of one group, or the pooled fits of one analysis."""
-
-    rivals: tuple[PlannedFit, ...]
-    identity: str
-
-    @property
-    def members(self) -> list[FitResult]:
-        return [one for fit in self.rivals for one in fit.members]
-
-
-@dataclass(frozen=True)
-class PlannedTask:
-    extra: str
-    task: Task
-    identity: str
-
-    @property
-    def model(self) -> Model | None:
-        return self.task.model
-
-    @property
-    def label(self) -> str:
-        return self.task.label
-
-    @property
-    def fits(self) -> int:
-        return self.task.fits
 
 
 @dataclass(frozen=True)
@@ -104,14 +72,3 @@ def _with_identities(run: Run, fit: PlannedFit, page: list[str]) -> PlannedFit:
     analysed = digest(fit.identity, model, groups, lender, config.interval, config.refits, asked)
     names = [(*names_of(one), one.by, one.draws_file) for one in fit.members]
     return replace(fit, analysed=analysed, shown=digest(analysed, names, page))
-
-
-def is_sampled(run: Run, fit: PlannedFit) -> bool:
-    return bool(fit_checksum(run.fit_file(fit.identity)))
-
-
-def is_finished(run: Run, fit: PlannedFit) -> bool:
-    if not fit.model:
-        return True
-    is_kept = fit_checksum(run.fit_file(fit.identity), remember=True)
-    return bool(is_kept) and is_whole(run.result_file(fit.shown))

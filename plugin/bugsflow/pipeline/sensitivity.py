@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import cast
 
 from bugsflow.analysis.derived.result import By
 from bugsflow.analysis.prior_results import Refit, Refits
 from bugsflow.analysis.prior_swap import bearing_on, with_other_priors
-from bugsflow.analysis.result import Notice, Results
+from bugsflow.analysis.records import Notice
+from bugsflow.analysis.result import Results
 from bugsflow.api.model import Model
 from bugsflow.api.prior_refits import (
     COLUMNS,
@@ -68,7 +70,7 @@ def _refit(
 ) -> list[tuple[Refit, Refit]]:
     """The original and the refit: of the whole, and then of each pooled group."""
     fit, interval = bench.opened(planned), bench.run.config.interval
-    refit = bench.fitted(model_to_refit(fit, texts))
+    refit = bench.fitted(cast(Model, model_to_refit(fit, texts)))
     pairs = [(fit, refit), *((fit.groups[p.group], refit.groups[p.group]) for p in planned.parts)]
     return [
         (

@@ -11,11 +11,11 @@ from pathlib import Path
 from bugsflow.api.fitting import Fitting
 from bugsflow.pipeline.attempts import GO_ON, STOP
 from bugsflow.pipeline.batch import Item, load_batch
+from bugsflow.pipeline.contest import is_sampled
 from bugsflow.pipeline.kept import save_text
 from bugsflow.pipeline.plan import PlannedFit
 from bugsflow.pipeline.resources import size_of
 from bugsflow.pipeline.run import PROGRESS, Run
-from bugsflow.pipeline.schedule import is_sampled
 from bugsflow.pipeline.workbench import Workbench
 
 

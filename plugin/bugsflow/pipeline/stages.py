@@ -25,6 +25,7 @@ from bugsflow.pipeline.batch import (
 )
 from bugsflow.pipeline.combining import combined
 from bugsflow.pipeline.config_file import pointing_into
+from bugsflow.pipeline.contest import Contest, is_sampled
 from bugsflow.pipeline.extras import wanted_extras
 from bugsflow.pipeline.kept import digest, load, save, save_text
 from bugsflow.pipeline.overview import overview
@@ -32,9 +33,10 @@ from bugsflow.pipeline.plan import Names, PlannedFit, names_of
 from bugsflow.pipeline.publish import LEDGERS, publish_files, refuse_to_overwrite, share_or_copy
 from bugsflow.pipeline.run import OUTCOME, PLANNED, PROGRESS, Run, all_cores
 from bugsflow.pipeline.run_tables import REPORT, own_files, run_tables
-from bugsflow.pipeline.schedule import Contest, PlannedTask, is_sampled, schedule_of
+from bugsflow.pipeline.schedule import schedule_of
 from bugsflow.pipeline.stored_plan import PLAN, StoredPlan, published_plan
 from bugsflow.pipeline.tables import Named, write_table
+from bugsflow.pipeline.tasks import PlannedTask
 from bugsflow.pipeline.user_modules import import_modules
 from bugsflow.pipeline.workbench import Workbench, failure_file
 from bugsflow.report.page import write_report
@@ -101,7 +103,7 @@ def fit(run: Run, batch: str, cores: int) -> None:
             save(bench.compared(item), _compared_file(run, names_of(item.members[0])))
         else:
             save_text(item.identity, current)
-            bench.done(item) if isinstance(item, PlannedTask) else bench.results(item)
+            item.done(bench) if isinstance(item, PlannedTask) else bench.results(item)
             current.unlink()
             progress.advance(_counted(item))
         if not (isinstance(item, PlannedFit) and item.shown in awaited):
@@ -129,7 +131,7 @@ def compare(run: Run) -> None:
         tasks: list[PlannedTask] = load(run.folder / _TASKS)
         results, extras = _fits_results(run), {}
         for extra in wanted:
-            done = [Workbench(run).done(task) for task in tasks if task.extra == extra.name]
+            done = [task.done(Workbench(run)) for task in tasks if task.extra == extra.name]
             extras[extra.name] = tuple(extra.gather(run, done, results))
         save(extras, run.folder / _EXTRAS)
 

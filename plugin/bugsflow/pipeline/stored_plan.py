@@ -8,10 +8,11 @@ from pathlib import Path
 
 from bugsflow.pipeline.agenda import Agenda
 from bugsflow.pipeline.config import Config
+from bugsflow.pipeline.contest import Contest
 from bugsflow.pipeline.kept import PROTOCOL, DamagedError, load_data, unpickled_data
 from bugsflow.pipeline.plan import Names, PlannedFit, names_of
 from bugsflow.pipeline.run import Run
-from bugsflow.pipeline.schedule import Contest, Schedule
+from bugsflow.pipeline.schedule import Schedule
 
 PLAN = "plan.pickle"  # in a run's folder and, once it is published, in OUT/.bugsflow
 

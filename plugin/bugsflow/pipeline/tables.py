@@ -10,7 +10,8 @@ from typing import Any, Protocol
 
 from bugsflow.analysis.derived.result import Combined
 from bugsflow.analysis.prior_results import PriorEffect
-from bugsflow.analysis.result import Bands, FitResult, Notice, Prior, Summary
+from bugsflow.analysis.records import Notice, Summary
+from bugsflow.analysis.result import Bands, FitResult, Prior
 from bugsflow.pipeline.check_tables import CHECK_TABLES
 from bugsflow.sampler.samples import Timings
 from bugsflow.storage import cell, replacing

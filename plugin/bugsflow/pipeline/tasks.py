@@ -6,16 +6,16 @@ result is kept under the task's identity, as a fit is.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from bugsflow.analysis.result import Results
-    from bugsflow.api.model import Model
-    from bugsflow.pipeline.config import Config
-    from bugsflow.pipeline.plan import PlannedFit
-    from bugsflow.pipeline.run import Run
-    from bugsflow.pipeline.tables import Layout
-    from bugsflow.pipeline.workbench import Workbench
+from bugsflow.analysis.result import Results
+from bugsflow.api.model import Model
+from bugsflow.pipeline.config import Config
+from bugsflow.pipeline.kept import is_whole, load_data, save, save_text
+from bugsflow.pipeline.plan import PlannedFit
+from bugsflow.pipeline.run import Run
+from bugsflow.pipeline.tables import Layout
+from bugsflow.pipeline.workbench import Workbench, failure_file, reason_for
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class Task:
     # interval. The run's seed, chains, draws, tuning, modules and code are added to it.
     key: Sequence[Any]
     # A module's function, or a `partial` of one. It returns small, plain data.
-    work: "Callable[[Workbench], Any]"
+    work: Callable[[Workbench], Any]
     about: Any = None  # for the feature's own use, when it gathers
-    model: "Model | None" = None  # one like those that it fits: compiled first, and sizes the job
+    model: Model | None = None  # one like those that it fits: compiled first, and sizes the job
     fits: int = 1  # about how many fits it makes
 
 
@@ -41,14 +41,47 @@ class Done:
 
 
 @dataclass(frozen=True)
+class PlannedTask:
+    extra: str
+    task: Task
+    identity: str
+
+    @property
+    def model(self) -> Model | None:
+        return self.task.model
+
+    @property
+    def label(self) -> str:
+        return self.task.label
+
+    @property
+    def fits(self) -> int:
+        return self.task.fits
+
+    def done(self, bench: Workbench) -> Done:
+        """Its kept result, which is made first if need be."""
+        if not (reason := bench.failure(self.identity)):
+            try:
+                path = bench.run.result_file(self.identity)
+                if not is_whole(path):
+                    save(self.task.work(bench), path)
+                return Done(self.task.about, load_data(path))
+            except OSError:
+                raise
+            except Exception as error:
+                save_text(reason := reason_for(error), failure_file(bench.run, self.identity))
+        return Done(self.task.about, None, reason)
+
+
+@dataclass(frozen=True)
 class Extra:
     name: str  # its results are `Results.extras[name]`
-    wanted: "Callable[[Config], bool]"
+    wanted: Callable[[Config], bool]
     # Called before any fit starts, so this is the place to raise InputError.
-    tasks: "Callable[[Run, Sequence[PlannedFit]], Iterable[Task]]"
+    tasks: Callable[[Run, Sequence[PlannedFit]], Iterable[Task]]
     # From the tasks, in their order, and the compared fits, to plain results. Each has `analysis`,
     # `group`, `model`, `by` and `warnings`, as a `FitResult` has.
-    gather: "Callable[[Run, Sequence[Done], Results], Iterable[Any]]"
-    tables: "Mapping[str, Layout[Any]]"  # by file name, the rows of each of those results
+    gather: Callable[[Run, Sequence[Done], Results], Iterable[Any]]
+    tables: Mapping[str, Layout[Any]]  # by file name, the rows of each of those results
     # What the terminal shows of each of the first few, under its title.
     lines: Callable[[Any], Iterable[str]] = lambda result: ()

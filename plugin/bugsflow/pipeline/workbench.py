@@ -21,20 +21,16 @@ from bugsflow.pipeline.averages import averages
 from bugsflow.pipeline.borrowing import informed, with_lenders
 from bugsflow.pipeline.config import CurveAnalysis
 from bugsflow.pipeline.config_file import pointing_into
+from bugsflow.pipeline.contest import Contest, is_sampled
 from bugsflow.pipeline.kept import (
     digest,
     fit_checksum,
-    is_whole,
     kept_or_made,
-    load_data,
-    save,
     save_fit,
     save_text,
 )
 from bugsflow.pipeline.plan import PlannedFit, identities_of, names_of
 from bugsflow.pipeline.run import Run
-from bugsflow.pipeline.schedule import Contest, PlannedTask, is_sampled
-from bugsflow.pipeline.tasks import Done
 from bugsflow.report.parts import with_page, without_draws
 from bugsflow.sampler.checkpoint import Checkpoint
 from bugsflow.sampler.samples import Progress
@@ -88,7 +84,7 @@ class Workbench:
 
     def opened(self, planned: PlannedFit) -> Fit:
         """One of the run's own fits."""
-        if reason := self._failure(planned.identity):
+        if reason := self.failure(planned.identity):
             raise FailedFitError(f"The fit of {planned.label} failed. {reason}")
         if (key := (planned.identity, *names_of(planned.result))) not in self._fits:
             self._fits[key] = with_lenders(planned, self._planned).with_refits(
@@ -113,7 +109,7 @@ class Workbench:
         if not is_sampled(self.run, planned):
             for identity in (planned.analysed, planned.shown):  # or nothing would make the fit
                 self.run.result_file(identity).unlink(missing_ok=True)
-        if not (reason := self._failure(planned.identity)):
+        if not (reason := self.failure(planned.identity)):
             try:
                 path = self.run.result_file(planned.shown)
                 self._results[planned.shown] = kept_or_made(path, partial(self._shown, planned))
@@ -139,20 +135,6 @@ class Workbench:
             [replace(one, standing=place) for one, place in zip(results, standings, strict=True)],
             [replace(results[at], curve=curve, **blank) for at, curve in curves.items()],
         )
-
-    def done(self, planned: PlannedTask) -> Done:
-        task = planned.task
-        if not (reason := self._failure(planned.identity)):
-            try:
-                path = self.run.result_file(planned.identity)
-                if not is_whole(path):
-                    save(task.work(self), path)
-                return Done(task.about, load_data(path))
-            except OSError:
-                raise
-            except Exception as error:
-                save_text(reason := reason_for(error), failure_file(self.run, planned.identity))
-        return Done(task.about, None, reason)
 
     def _planned(self, model: Model, planned: PlannedFit) -> Fit:
         with pointing_into(self.run.source, ("analyses", planned.result.analysis)):
@@ -182,7 +164,8 @@ class Workbench:
                 return model.open(path)
         return None
 
-    def _failure(self, identity: str) -> str:
+    def failure(self, identity: str) -> str:
+        """Why a fit or a task has failed in this run, if it has."""
         with suppress(FileNotFoundError):
             return failure_file(self.run, identity).read_text(encoding="utf-8")
         return ""

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bugsflow.analysis.derived.result import Combined, DerivedCurve, Prediction
-from bugsflow.analysis.result import Notice, Results
+from bugsflow.analysis.records import Notice
+from bugsflow.analysis.result import Results
 from bugsflow.report.blocks import Link, Section
 from bugsflow.report.derived_sections import (
     chance_text,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from bugsflow.analysis.checks.result import Gap
 from bugsflow.analysis.comparison import is_clear
-from bugsflow.analysis.result import Criteria, FitResult, Standing
+from bugsflow.analysis.records import Criteria
+from bugsflow.analysis.result import FitResult, Standing
 from bugsflow.report.blocks import Section, table_of
 from bugsflow.report.curve_figures import MOST_POINTS, rival_curves_figure
 from bugsflow.report.numbers import counted, fixed

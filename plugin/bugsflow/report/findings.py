@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bugsflow.analysis.result import FitResult, Notice, Summary
+from bugsflow.analysis.records import Notice, Summary
+from bugsflow.analysis.result import FitResult
 from bugsflow.report.blocks import Link
 from bugsflow.report.check_sections import FAULTS, check_sentence
 from bugsflow.report.detail import MANY_FITS

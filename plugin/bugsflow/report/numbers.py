@@ -2,7 +2,7 @@
 
 import math
 
-from bugsflow.analysis.result import Summary
+from bugsflow.analysis.records import Summary
 
 MISSING = "\N{EN DASH}"
 _MINUS = "\N{MINUS SIGN}"

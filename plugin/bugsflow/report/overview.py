@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bugsflow.analysis.result import FitResult, Summary
+from bugsflow.analysis.records import Summary
+from bugsflow.analysis.result import FitResult
 from bugsflow.report.blocks import Section
 from bugsflow.report.findings import notices, outcome_words
 from bugsflow.report.gallery import can_overlay, gallery_figures, overlay_figure

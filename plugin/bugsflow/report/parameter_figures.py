@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bugsflow.analysis.result import Summary, Trace
+from bugsflow.analysis.records import Summary
+from bugsflow.analysis.result import Trace
 from bugsflow.arrays import Floats
 from bugsflow.report.blocks import Column, Figure, Spec
 from bugsflow.report.charts import (

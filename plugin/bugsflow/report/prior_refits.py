@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bugsflow.analysis.prior_results import Refits
-from bugsflow.analysis.result import Summary
+from bugsflow.analysis.records import Summary
 from bugsflow.report.blocks import Section, table_of
 from bugsflow.report.chapters import Chapter, Part
 from bugsflow.report.numbers import (

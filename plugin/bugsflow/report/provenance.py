@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from bugsflow.analysis.provenance import versions
-from bugsflow.analysis.result import FitResult, Notice, Results
+from bugsflow.analysis.records import Notice
+from bugsflow.analysis.result import FitResult, Results
 from bugsflow.report.blocks import Section, table_of
 
 _MOST_INPUTS = 200

@@ -6,7 +6,8 @@ from pathlib import PurePath
 
 import numpy as np
 
-from bugsflow.analysis.result import Criteria, Diagnosis, FitResult, FittedCurve, Summary
+from bugsflow.analysis.records import Criteria, Summary
+from bugsflow.analysis.result import Diagnosis, FitResult, FittedCurve
 from bugsflow.report.blocks import Section, table_of
 from bugsflow.report.borrowing import borrowing_sections
 from bugsflow.report.check_sections import check_sections

@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from bugsflow.analysis.result import Diagnosis, Summary, Trace
+from bugsflow.analysis.records import Summary
+from bugsflow.analysis.result import Diagnosis, Trace
 from bugsflow.diagnostics.verdict import GREATEST_RHAT
 from bugsflow.report.blocks import Table, table_of
 from bugsflow.report.numbers import estimate, fixed, interval, percent, significant

@@ -46,10 +46,8 @@ class Law:
         named = {n: self._argument(n) for n in names_in(ends) & {*parameter_names(self.row)}}
         least, greatest = (_number(end, named) if end else np.nan for end in ends)
         lower, upper = (np.nan if end is None else end for end in (self.lower, self.upper))
-        return (
-            float(np.fmax.reduce([-np.inf, least, lower])),
-            float(np.fmin.reduce([np.inf, greatest, upper])),
-        )
+        least, greatest = np.fmax(least, lower), np.fmin(greatest, upper)
+        return float(np.fmax(least, -np.inf)), float(np.fmin(greatest, np.inf))
 
     def draws(self, count: int) -> Floats:
         """The same draws every time; NaN if an argument is not known."""

@@ -11,7 +11,7 @@ import bugsflow
 from bugsflow.analysis.checks.result import Validation
 from bugsflow.analysis.checks.validation import side_by_side
 from bugsflow.analysis.comparison import Entry, ranked
-from bugsflow.analysis.result import Criteria, Notice
+from bugsflow.analysis.records import Criteria, Notice
 from bugsflow.errors import FitWarning, InputError
 from bugsflow.report.check_validation import validation_chapters
 

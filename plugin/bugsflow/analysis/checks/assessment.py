@@ -20,7 +20,7 @@ from bugsflow.analysis.checks.series import Observer, Series, log_likelihood_of
 from bugsflow.analysis.checks.wording import notice_of
 from bugsflow.analysis.criteria import criteria_of
 from bugsflow.analysis.problem import Problem
-from bugsflow.analysis.result import Notice
+from bugsflow.analysis.records import Notice
 from bugsflow.arrays import Flags, Floats, Integers
 from bugsflow.errors import InputError
 from bugsflow.sampler.samples import Samples

@@ -12,7 +12,7 @@ from bugsflow.analysis.checks.placing import placed
 from bugsflow.analysis.checks.series import Observer, log_likelihood_of
 from bugsflow.analysis.problem import Problem
 from bugsflow.analysis.psis import greatest_reliable_k
-from bugsflow.analysis.result import Criteria
+from bugsflow.analysis.records import Criteria
 from bugsflow.arrays import Flags, Floats, Integers
 from bugsflow.sampler.samples import Samples
 

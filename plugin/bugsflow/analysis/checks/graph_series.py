@@ -9,7 +9,7 @@ from numpy.random import Generator
 from bugsflow.analysis.checks.places import rows_of
 from bugsflow.analysis.checks.series import Part, Series
 from bugsflow.analysis.problem import Problem
-from bugsflow.analysis.result import Notice
+from bugsflow.analysis.records import Notice
 from bugsflow.arrays import Floats, Integers
 from bugsflow.graph.graph import Graph, Nodes
 from bugsflow.graph.lineage import Lineage, joined

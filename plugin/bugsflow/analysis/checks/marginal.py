@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from bugsflow.analysis.checks.graph_series import GraphObserver, known_states_notice
 from bugsflow.analysis.criteria import GREATEST_VARIANCE, waic_notice
 from bugsflow.analysis.psis import leave_one_out, log_mean_exp
-from bugsflow.analysis.result import Criteria, Notice
+from bugsflow.analysis.records import Criteria, Notice
 from bugsflow.arrays import Floats, Integers, column_blocks
 from bugsflow.graph.graph import Nodes
 from bugsflow.graph.lineage import Lineage, joined

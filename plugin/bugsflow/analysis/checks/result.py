@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bugsflow.analysis.result import Criteria, Notice, by_fields
+from bugsflow.analysis.records import Criteria, Notice, by_fields
 from bugsflow.arrays import Flags, Floats, Integers, Shape, element_name
 
 _NUMBERS = ("temperature", "observed", "fitted", "residual", "loo_pit", "elpd_loo", "pareto_k")

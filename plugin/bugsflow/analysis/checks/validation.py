@@ -19,7 +19,7 @@ from bugsflow.analysis.comparison import (
 )
 from bugsflow.analysis.problem import Problem
 from bugsflow.analysis.psis import log_mean_exp
-from bugsflow.analysis.result import Notice
+from bugsflow.analysis.records import Notice
 from bugsflow.arrays import Floats, column_blocks
 from bugsflow.graph.graph import Graph
 from bugsflow.graph.lineage import Lineage

@@ -5,7 +5,7 @@ import numpy as np
 from bugsflow.analysis.checks.faults import Verdict
 from bugsflow.analysis.checks.places import place, places
 from bugsflow.analysis.checks.result import Residuals
-from bugsflow.analysis.result import Notice
+from bugsflow.analysis.records import Notice
 from bugsflow.arrays import Floats
 from bugsflow.tpc.template import Template
 

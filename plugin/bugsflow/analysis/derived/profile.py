@@ -10,7 +10,7 @@ from bugsflow.analysis.derived.draws import interval_of, share_above, undefined_
 from bugsflow.analysis.derived.quantity import Quantity
 from bugsflow.analysis.derived.result import Profile
 from bugsflow.analysis.landmarks import Landscape
-from bugsflow.analysis.result import Notice, Summary
+from bugsflow.analysis.records import Notice, Summary
 from bugsflow.analysis.summaries import flagged, summarise
 from bugsflow.arrays import Flags, Floats, column_blocks
 from bugsflow.errors import InputError

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bugsflow.analysis.result import Notice, Summary
+from bugsflow.analysis.records import Notice, Summary
 from bugsflow.arrays import Floats, Integers
 
 type By = tuple[tuple[str, str], ...]

@@ -12,7 +12,7 @@ import numpy as np
 from bugsflow.analysis.derived.draws import interval_of, share_above, undefined_in
 from bugsflow.analysis.derived.quantity import Quantity
 from bugsflow.analysis.derived.result import Forecast
-from bugsflow.analysis.result import Notice
+from bugsflow.analysis.records import Notice
 from bugsflow.arrays import Floats, Integers, column_blocks
 from bugsflow.inputs.series import Series
 
