@@ -16,6 +16,9 @@ from bugsflow.arrays import Floats, Integers, Shape, column_blocks
 MOST_IN_MEMORY = 16_000_000  # doubles of one array
 _NUMBERS_AT_ONCE = 1 << 20
 _FETCHED_BYTES = 1 << 17  # Linux cuts a request short at its read-ahead, by default this much
+# From this size NumPy asks for huge pages. A virtual machine hands those back to its host when they
+# are free, and takes six times as long to fill them as ordinary ones.
+_HUGE_PAGES = 1 << 22
 _PAUSE = 0.05  # seconds
 
 
@@ -26,7 +29,9 @@ class NoRoom(OSError):
 def zeros(shape: Shape, kind: DTypeLike = float) -> Floats:
     """An ordinary array to its users, who must only not copy the whole of it."""
     if (size := math.prod(shape) * np.dtype(kind).itemsize) <= 8 * MOST_IN_MEMORY:
-        return np.zeros(shape, kind)
+        if size < _HUGE_PAGES:
+            return np.zeros(shape, kind)
+        return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), kind).reshape(shape)
     with tempfile.TemporaryFile() as file:
         file.truncate(size)
         if hasattr(os, "posix_fallocate"):  # a full disk is then an error here, not a later crash
@@ -58,7 +63,7 @@ def fetched(part: Floats) -> Floats:
     once, since otherwise each page would be waited for in turn."""
     whole = part.base if isinstance(part.base, np.ndarray) else part
     pages = getattr(whole.base, "obj", None)
-    if not isinstance(pages, mmap.mmap) or not part.size:
+    if not isinstance(pages, mmap.mmap) or len(pages) <= 8 * MOST_IN_MEMORY or not part.size:
         return part
     firsts, piece = np.array([part.ctypes.data - whole.ctypes.data]), part
     while piece.ndim > 1 and piece.strides[0] > piece[0].nbytes + mmap.PAGESIZE:

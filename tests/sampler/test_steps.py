@@ -151,6 +151,16 @@ def test_block_follows_a_curved_posterior(outskirts, monkeypatch):
         assert_moments(draws[name], *exact)
 
 
+@pytest.mark.parametrize("moved", [[0], [0, 1]])
+def test_a_block_does_not_trust_its_last_density_after_another_step(moved):
+    machine = machine_of(BANANA, y=2.5)
+    target = machine.plan.target
+    steps = [slices(machine), block.Block(target, target.coordinates.take(np.array(moved)))]
+    draws = run_steps(machine, steps, draws=20_000)
+    for name, exact in zip("ab", banana(), strict=True):
+        assert_moments(draws[name], *exact)
+
+
 HIERARCHY = """model {
   for (i in 1:6) {
     u[i] ~ dnorm(mu, 1 / s^2)

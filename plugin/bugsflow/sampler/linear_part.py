@@ -58,9 +58,7 @@ def linear_part(target: Target, families: Families, among: Integers) -> LinearPa
     if not len(among):
         return None
     row, value, mean, pairs = _residuals(target, families)
-    # Not only the coordinates: other steps may move nodes that this target has set aside.
-    varying = target.recorded[target.network.producer[target.recorded] == NONE]
-    sources = lists_of([varying])
+    sources = lists_of([target.varying])
     kinds = dependences(
         target, sources, target.blankets(sources).values, lists_of([joined([value, mean])])
     )
@@ -79,7 +77,7 @@ def linear_part(target: Target, families: Families, among: Integers) -> LinearPa
     reached = by_row.take(blankets.densities.items)
     residuals = Lists(reached.items, reached.first[blankets.densities.first])
     values = target.values.copy()
-    values[varying] = 0
+    values[target.varying] = 0
     target.log_density(values)
     code = assemble(target.rows, target.operations, blankets.values.items, blankets.values.sizes)
     slopes = np.empty(len(residuals.items))

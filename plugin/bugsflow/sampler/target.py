@@ -109,6 +109,11 @@ class Target:
     def rows(self) -> Rows:
         return self.network.rows
 
+    @property
+    def varying(self) -> Integers:
+        """Not only the coordinates: other steps may move nodes that this target has set aside."""
+        return self.recorded[self.network.producer[self.recorded] == NONE]
+
     @cached_property
     def live(self) -> Integers:
         """The rows that a chain keeps up to date, in order."""

@@ -34,7 +34,9 @@ from bugsflow.sampler.target import Coordinates, Target
 # Memory starts with these, and goes on with two points of room and then the ellipsoids: first the
 # one whose axes are sliced, then the mixture's. Each is a share, a height, a centre, its axes
 # and their inverse. The scales come last.
-_TRIES, _SLICE_SHARE, _OUTSKIRTS, _COMPONENTS, _PROPOSED, _ACCEPTED, _POINTS = range(7)
+_TRIES, _SLICE_SHARE, _OUTSKIRTS, _COMPONENTS, _PROPOSED, _ACCEPTED = range(6)
+# If nothing else can change the block's density: which point is the last, and its two densities.
+_ALONE, _LAST, _DENSITY, _PROPOSAL, _POINTS = range(6, 11)
 _OUTSKIRT_SHARE = 0.015  # of tuning's draws
 _OUTSKIRT_ROUNDS = 4
 
@@ -152,18 +154,30 @@ def _slice_axes(
     return current, trial, density, settled
 
 
+@inlined
+def _is_at(move: Move, point: int) -> bool:
+    for at in range(len(move.lists)):
+        low, high = move.numbers[2 * at], move.numbers[2 * at + 1]
+        if move.values[move.lists[at]] != from_free(move.memory[point + at], low, high):
+            return False
+    return True
+
+
 @lean
 def advance_block(move: Move) -> None:
     """Lists: the block's addresses. Numbers: their bounds."""
     memory, size = bare(move.memory), len(move.lists)
-    current, trial = _POINTS, _POINTS + size
-    for at in range(size):
-        x = move.values[move.lists[at]]
-        memory[current + at] = to_free(x, move.numbers[2 * at], move.numbers[2 * at + 1])
-    density = perform(move, 0, DENSITY) + _log_jacobian(move)
+    current, density, proposal = int(memory[_LAST]), memory[_DENSITY], memory[_PROPOSAL]
+    if not (current and _is_at(move, current)):
+        current = _POINTS
+        for at in range(size):
+            x = move.values[move.lists[at]]
+            memory[current + at] = to_free(x, move.numbers[2 * at], move.numbers[2 * at + 1])
+        density = perform(move, 0, DENSITY) + _log_jacobian(move)
+        proposal = _proposal_at(memory, size, current) if memory[_TRIES] else 0.0
+    trial = 2 * _POINTS + size - current
     settled = True  # whether the values are those of the current point
 
-    proposal = _proposal_at(memory, size, current) if memory[_TRIES] else 0.0
     for _ in range(int(memory[_TRIES])):
         _propose(memory, size, trial)
         new_density, new_proposal = _density_at(move, trial), _proposal_at(memory, size, trial)
@@ -182,9 +196,11 @@ def advance_block(move: Move) -> None:
         current, trial, density, settled = _slice_axes(
             move, current, trial, density, memory[_OUTSKIRTS]
         )
+        proposal = _proposal_at(memory, size, current)
     if not settled:
         _place(move, current)
         perform(move, 0, VALUES)
+    memory[_LAST], memory[_DENSITY], memory[_PROPOSAL] = memory[_ALONE] * current, density, proposal
 
 
 def move_block(move: Move) -> None:
@@ -199,6 +215,7 @@ class Block(Step):
         self.bounds = bounds_of(moved)
         blankets = target.blankets(lists_of([moved.address]))
         super().__init__(target, moved, blankets, np.zeros((1, 1), int), moved.address, self.bounds)
+        self._alone = bool(np.isin(target.varying, moved.address).all())
         self._evaluation = float(self.site_costs[0] + 12 * len(moved))
         self.cost = self._evaluation * (2 + 1.5 * len(moved))
 
@@ -214,7 +231,7 @@ class Block(Step):
             ellipsoids += fit_mixture(by_chain, centre, scale)
         head = np.zeros(_POINTS + 2 * size)
         head[[_TRIES, _SLICE_SHARE]] = self._effort(previous) if len(ellipsoids) > 1 else (0, 1)
-        head[_COMPONENTS], head[_OUTSKIRTS] = len(ellipsoids) - 1, -np.inf
+        head[[_COMPONENTS, _ALONE]] = len(ellipsoids) - 1, self._alone
         shares, middles, axes = map(np.array, zip(*ellipsoids, strict=True))
         matrices = np.stack([axes, np.linalg.inv(axes / scale).mT / scale], axis=1)
         log_heights = np.log(shares) - np.linalg.slogdet(axes)[1]
@@ -223,7 +240,8 @@ class Block(Step):
         if len(by_chain) > 1:
             proposing = head[_TRIES] * (self._evaluation + head[_COMPONENTS] * (8 + size**2 / 2))
             rounds = head[_SLICE_SHARE] + _OUTSKIRT_SHARE * _OUTSKIRT_ROUNDS
-            self.cost = proposing + self._evaluation * (0.7 + 1.5 * size * rounds)
+            resuming = 0.2 if self._alone else 0.7
+            self.cost = proposing + self._evaluation * (resuming + 1.5 * size * rounds)
         memory = np.concatenate([head, rows.ravel(), scale])
         if head[_TRIES]:
             densities = _proposals_at(memory, np.ascontiguousarray(free))
