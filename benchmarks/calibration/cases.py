@@ -124,6 +124,22 @@ STEPS = {
         """lambda ~ dgamma(6, 2)\n p ~ dbeta(3, 3)\n total <- sum(N)
         for (i in 1:10) { N[i] ~ dpois(lambda)\n for (j in 1:3) { y[i, j] ~ dbin(p, N[i]) } }""",
     ),
+    "abundance from detections": _bugs(
+        "factor slice, summing over counts",
+        """lambda ~ dgamma(6, 2)\n r ~ dbeta(3, 9)\n total <- sum(N)
+        for (i in 1:40) { N[i] ~ dpois(lambda)\n y[i] ~ dbin(1 - (1 - r)^N[i], 8) }""",
+    ),
+    "under-reported counts": _bugs(
+        "slice along slow directions",
+        """p ~ dbeta(10, 10)\n N[1] ~ dpois(200)\n last <- N[10]
+        for (t in 2:10) { N[t] ~ dpois(N[t - 1]) }\n for (t in 1:10) { y[t] ~ dbin(p, N[t]) }""",
+    ),
+    "a latent factor": _bugs(
+        "change of sign",
+        """l[1] ~ dnorm(0, 1) T(0, )\n for (j in 2:3) { l[j] ~ dnorm(0, 1) }
+        for (i in 1:10) { u[i] ~ dnorm(0, 1)
+          for (j in 1:3) { y[i, j] ~ dnorm(l[j] * u[i], 2) } }""",
+    ),
     "a mixture with sorted means": _bugs(
         "summed out",
         """for (k in 1:2) { raw[k] ~ dnorm(0, 0.2) }\n m <- sort(raw)\n w ~ dbeta(3, 3)

@@ -10,6 +10,7 @@ from bugsflow.sampler.planner import Planner, Recipe
 from bugsflow.sampler.steps.block import Block
 from bugsflow.sampler.steps.hamiltonian import Hamiltonian
 from bugsflow.sampler.steps.step import Step
+from bugsflow.sampler.summing.windows import Windows, within_windows
 from bugsflow.sampler.tuning import Tuned
 
 
@@ -19,6 +20,8 @@ def outline_of(planner: Planner, tuned: Tuned) -> dict[str, Any]:
             return {"first": planner.first.joint.index(step)}
         moved = np.isin(planner.target.coordinates.address, step.moved.address)
         runs = {"runs": np.flatnonzero(np.diff(moved, prepend=False, append=False)).tolist()}
+        if isinstance(step, Windows):
+            return runs | {"windows": step.windows.tolist()}
         assert isinstance(step, Block | Hamiltonian)
         return runs | {"series": bool(step.series)} if isinstance(step, Hamiltonian) else runs
 
@@ -42,6 +45,10 @@ def plan_from(outline: dict[str, Any], machine: Machine) -> Plan:
         moved = target.coordinates.take(ends % 2 == 1)
         if "series" in step:
             return Hamiltonian(target, moved, step["series"])
+        if "windows" in step:
+            summing = within_windows(target, moved, np.array(step["windows"]))
+            assert summing
+            return summing
         return Block(target, moved)
 
     choices["joint"] = tuple(map(joint, outline["joint"]))

@@ -21,7 +21,9 @@ from bugsflow.sampler.steps.conjugate import Conjugate, find_conjugates
 from bugsflow.sampler.steps.enumeration import Enumeration
 from bugsflow.sampler.steps.exchange import exchanges
 from bugsflow.sampler.steps.gaussian import gaussian_step
+from bugsflow.sampler.steps.reflection import reflections
 from bugsflow.sampler.steps.slices import Slices
+from bugsflow.sampler.steps.slow import SlowDirections
 from bugsflow.sampler.steps.step import Step
 from bugsflow.sampler.summing.summed import summed_out
 from bugsflow.sampler.target import Coordinates, Target
@@ -38,6 +40,7 @@ class Recipe:
     joint: tuple[Step, ...] = ()
     interweaving: bool = True
     exact_too: bool = True  # draw conjugate nodes by themselves even where a joint step covers them
+    slow_directions: bool = False
 
 
 class Planner:
@@ -73,6 +76,8 @@ class Planner:
         self.loose = ~np.isin(every.address, drawn_whole)
         # The coordinates that a joint step may move.
         self.real = np.flatnonzero(~every.discrete & ~self._summed & self.loose)
+        self.counts = np.flatnonzero(every.discrete & ~few & ~self._summed)  # which are sliced
+        self._reflections = reflections(target, self.real)
         self._known: dict[tuple[str, bytes], list[Step]] = {}
 
     @cached_property
@@ -105,7 +110,14 @@ class Planner:
             alone = np.union1d(alone, np.flatnonzero(self.conjugates.found))
         interweaving = self.interweaving(recipe.joint) if recipe.interweaving else []
         alone_or_whole = (*self._chosen, *self._singly(alone), *self._arrays)
-        return Plan(self._whole, (*alone_or_whole, *recipe.joint, *interweaving))
+        slow = [self._slow_directions] if recipe.slow_directions else []
+        together = (*recipe.joint, *slow, *interweaving, *self._reflections)
+        return Plan(self._whole, (*alone_or_whole, *together))
+
+    @cached_property
+    def _slow_directions(self) -> Step:
+        moved = self.target.coordinates.take(np.union1d(self.counts, self.real))
+        return SlowDirections(self.target, moved)
 
     def _singly(self, which: Integers) -> list[Step]:
         """Steps that move coordinates one at a time. Plans share those that are the same."""

@@ -13,12 +13,16 @@ from bugsflow.sampler.steps.geometry import bounds_of, unbounded
 from bugsflow.sampler.steps.hamiltonian import Hamiltonian
 from bugsflow.sampler.steps.rescaling import has_series
 from bugsflow.sampler.steps.step import History
+from bugsflow.sampler.summing.windows import Windows, windows_of, within_windows
 
 _MOST_LEADERS = 24
 _LARGEST_LEADING_VARIABLE = 14
 _FEWEST_FOR_GRADIENTS = 8
 _GOOD_ENOUGH = 10  # evaluations of the whole density for an effective draw
 _HARDLY_MOVING = 0.03  # effective draws in a sweep
+_HELD_BACK = 0.25  # likewise
+_SELDOM, _NEARLY_ALL = 0.01, 0.9
+_MOST_DRIFTING = 300  # counts; with more, their rounding stops any long move
 _WIDE_SCALE = 0.6  # the SD of a scale or a precision, in logs
 
 
@@ -94,6 +98,36 @@ def gradients_along_series(standing: Standing) -> Recipe | None:
     return gradients(standing, series=True)
 
 
+def counts_summed(standing: Standing) -> Recipe | None:
+    """The global parameters as one block, free of the counts that hold them back."""
+    planner, target, joint = standing.planner, standing.planner.target, standing.recipe.joint
+    if not len(planner.counts) or not len(leaders := _leaders(planner)):
+        return None
+    if standing.mixing > _HELD_BACK or any(
+        isinstance(step, Windows) and step.share_outside(standing.history) < _SELDOM
+        for step in joint
+    ):
+        return None
+    windows = windows_of(target, standing.history)
+    step = within_windows(target, target.coordinates.take(leaders), windows)
+    if step is None or len(step.counts) < _NEARLY_ALL * len(planner.counts):
+        return None
+    others = [each for each in joint if not isinstance(each, Block | Windows)]
+    return replace(standing.recipe, joint=(*others, step))
+
+
+def counts_summed_more_widely(standing: Standing) -> Recipe | None:
+    """Chains that move freely can show that the first windows were too narrow."""
+    summed = any(isinstance(step, Windows) for step in standing.recipe.joint)
+    return counts_summed(standing) if summed else None
+
+
+def slow_directions(standing: Standing) -> Recipe | None:
+    if not 0 < len(standing.planner.counts) <= _MOST_DRIFTING or standing.mixing > _HELD_BACK:
+        return None
+    return replace(standing.recipe, slow_directions=True)
+
+
 def without_interweaving(standing: Standing) -> Recipe | None:
     if standing.has_funnel:
         return None
@@ -114,7 +148,10 @@ def without_the_first_block(standing: Standing) -> Recipe | None:
 RIVALS: tuple[Callable[[Standing], Recipe | None], ...] = (
     gradients,
     gradients_along_series,
+    counts_summed,
+    counts_summed_more_widely,
     global_block,
+    slow_directions,
     without_interweaving,
     without_the_first_block,
     without_exact_draws,

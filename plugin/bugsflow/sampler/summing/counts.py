@@ -43,15 +43,17 @@ class Splits:
     unseen_shape: Integers
 
 
+NO_SPLITS = Splits(*[joined([])] * 4)
+
+
 def with_split_counts(target: Target, allowed: Integers) -> tuple[Target, Splits]:
     """A target with the same sum over K as this one has over such counts as are `allowed`."""
-    nothing = Splits(*[joined([])] * 4)
     if not len(allowed):
-        return target, nothing
+        return target, NO_SPLITS
     families = families_of(target)
     which, priors, samples = _thinned_counts(target, families, allowed)
     if not len(which):
-        return target, nothing
+        return target, NO_SPLITS
     values, chances, _ = families.arguments[samples.items].T
     observed = Lists(target.values[values].astype(np.int64), samples.first)
     least = np.maximum.reduceat(observed.items, observed.first[:-1])

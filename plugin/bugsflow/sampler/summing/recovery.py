@@ -9,7 +9,7 @@ from bugsflow.arrays import Floats, Integers
 from bugsflow.graph.program import Code, assemble, run
 from bugsflow.graph.rows import NONE
 from bugsflow.graph.walks import lists_of
-from bugsflow.native.jit import compiled
+from bugsflow.native.jit import compiled, inlined
 from bugsflow.sampler.summing.counts import Splits
 from bugsflow.sampler.summing.terms import widened
 from bugsflow.sampler.summing.trellis import FACTORS, LAST, NEXT, TOTAL, VALUE
@@ -31,6 +31,21 @@ class _Paths(NamedTuple):
     counts: Integers
 
 
+@inlined
+def chosen_option(options: Integers, values: Floats, first: int, luck: float) -> int:
+    """One of a state's options, by their weights and a uniform number."""
+    left, at, option = luck * values[options[first, TOTAL]], first, first
+    while True:
+        weight = values[options[option, FACTORS]] * values[options[option, FACTORS + 1]]
+        weight *= values[options[option, FACTORS + 2]]
+        # Rounding must never lead to an option that has no weight.
+        if weight > 0:
+            at, left = option, left - weight
+        if left < 0 or options[option, LAST]:
+            return at
+        option += 1
+
+
 @compiled
 def _draw(paths: _Paths, values: Floats, states: Floats, rng: Generator, drawn: Floats) -> None:
     options = paths.options
@@ -43,17 +58,7 @@ def _draw(paths: _Paths, values: Floats, states: Floats, rng: Generator, drawn: 
             at = widened(first)
             while at != NONE:
                 if not options[at, LAST]:
-                    left, option = rng.random() * values[options[at, TOTAL]], at
-                    while True:
-                        weight = values[options[option, FACTORS]]
-                        weight *= values[options[option, FACTORS + 1]]
-                        weight *= values[options[option, FACTORS + 2]]
-                        # Rounding must never lead to an option that has no weight.
-                        if weight > 0:
-                            at, left = option, left - weight
-                        if left < 0 or options[option, LAST]:
-                            break
-                        option += 1
+                    at = chosen_option(options, values, at, rng.random())
                 drawn[state, place] = options[at, VALUE]
                 at, place = widened(options[at, NEXT]), place + 1
         for at in range(len(paths.parents)):
@@ -79,6 +84,7 @@ class PathDraws:
         counts: Integers,
     ) -> None:
         self.nodes, self.addresses, self._values = nodes, nodes.address, target.values
+        self.options, self.first_option = options, first_option
         place = np.full(len(target.values), NONE, dtype=np.int32)
         place[nodes.address] = np.arange(len(nodes))
         unseen = np.column_stack([splits.unseen_mean, splits.unseen_shape])

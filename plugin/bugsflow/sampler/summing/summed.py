@@ -11,7 +11,7 @@ from bugsflow.native.operations import Scalar
 from bugsflow.sampler.extension import Extension
 from bugsflow.sampler.summing.cloning import source_of
 from bugsflow.sampler.summing.components import Layers, harmless, layers_of
-from bugsflow.sampler.summing.counts import Splits, with_split_counts
+from bugsflow.sampler.summing.counts import NO_SPLITS, Splits, with_split_counts
 from bugsflow.sampler.summing.emission import emit
 from bugsflow.sampler.summing.recovery import PathDraws
 from bugsflow.sampler.summing.terms import FULL, PARENT, Terms, new_terms
@@ -40,8 +40,7 @@ def summed_out(target: Target) -> Target:
 
     Targets made from it must keep its recorded columns in their places.
     """
-    every, nodes = target.coordinates, target.graph.nodes
-    single = np.array([n.value.ndim == 1 for n in nodes], dtype=bool)[every.group] & every.discrete
+    every, single = target.coordinates, _single_discrete(target)
     if not single.any():
         return target
     if (running := with_running_totals(target, every.address[single])) is not target:
@@ -50,6 +49,17 @@ def summed_out(target: Target) -> Target:
         if not summed.is_live[len(target.is_live) : len(running.rows.operation)].any():
             return summed
     return _with_counts_summed(target, single)
+
+
+def summed_as_bounded(target: Target, patience: float) -> Target | None:
+    """As `summed_out`, for nodes within their coordinates' bounds, at `patience` times the cost."""
+    summed = _summed(target, _single_discrete(target), NO_SPLITS, patience)
+    return summed if isinstance(summed, Target) else None
+
+
+def _single_discrete(target: Target) -> Flags:
+    every, nodes = target.coordinates, target.graph.nodes
+    return np.array([n.value.ndim == 1 for n in nodes], dtype=bool)[every.group] & every.discrete
 
 
 def _with_counts_summed(target: Target, single: Flags) -> Target:
@@ -65,7 +75,9 @@ def _with_counts_summed(target: Target, single: Flags) -> Target:
         counts = splits.coordinate[summed]
 
 
-def _summed(target: Target, single: Flags, splits: Splits) -> Target | Flags | None:
+def _summed(
+    target: Target, single: Flags, splits: Splits, patience: float = 1
+) -> Target | Flags | None:
     """None if nothing can be summed. If only some of the split counts can, flags for those."""
     every = target.coordinates
     sizes, extreme = every.high - every.low + 1, np.maximum(-every.low, every.high)
@@ -76,7 +88,7 @@ def _summed(target: Target, single: Flags, splits: Splits) -> Target | Flags | N
         return None
     unordered = np.array([n.distribution.name == "dcat" for n in target.graph.nodes])[every.group]
     sliced = (sizes > _FEW_VALUES) & ~unordered & ~np.isin(every.address, splits.seen)
-    layers = layers_of(target, which, np.where(sliced, _SLICE_TRIES, sizes)[which])
+    layers = layers_of(target, which, patience * np.where(sliced, _SLICE_TRIES, sizes)[which])
     if not (chosen := harmless(target, layers)).any():
         return np.zeros(len(splits.seen), dtype=bool) if len(splits.seen) else None
     opened, wary = _logarithms_read(target, layers.rows.items), _of_any_size(target)
