@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from bugsflow.api.simulation import simulate as simulate
     from bugsflow.errors import FitWarning as FitWarning
     from bugsflow.errors import InputError as InputError
-    from bugsflow.library.lookup import register as register
+    from bugsflow.library.registering import register as register
     from bugsflow.library.rows import Distribution as Distribution
     from bugsflow.library.rows import Function as Function
     from bugsflow.pipeline.export import export as export
@@ -51,7 +51,7 @@ _HOMES = {
     "figures": "api.figures",
     "load": "api.building",
     "recover": "api.recovery",
-    "register": "library.lookup",
+    "register": "library.registering",
     "simulate": "api.simulation",
     "template": "api.building",
     "trait": "api.choices",

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bugsflow import register
 from bugsflow.errors import InputError
 from bugsflow.language.parser import parse_expression
 from bugsflow.library import lookup
@@ -111,18 +112,18 @@ class TestRegister:
     def restored(self):
         before = list(lookup.registered())
         yield
-        lookup._set_registered(before)
+        lookup.set_registered(before)
 
     def test_a_row_registered_again_replaces_the_first_everywhere(self):
-        lookup.register(Function("inner", ("x",), "x + 1"))
-        lookup.register(Function("outer", ("x",), pytensor=lambda x: 2 * x))
-        lookup.register(Function("both", ("x",), "outer(inner(x))"))
-        lookup.register(Distribution("dmine", ("a",), None, None, density="inner(x) + a"))
+        register(Function("inner", ("x",), "x + 1"))
+        register(Function("outer", ("x",), pytensor=lambda x: 2 * x))
+        register(Function("both", ("x",), "outer(inner(x))"))
+        register(Distribution("dmine", ("a",), None, None, density="inner(x) + a"))
         assert value("both(1)") == 4
         (row,) = lookup.distribution_rows("dmine")
         assert evaluate(log_density(row), 1, 0) == [2]
-        lookup.register(Function("inner", ("x",), "x + 2"))
-        lookup.register(Function("outer", ("x",), pytensor=lambda x: 3 * x))
+        register(Function("inner", ("x",), "x + 2"))
+        register(Function("outer", ("x",), pytensor=lambda x: 3 * x))
         assert value("both(1)") == 9
         assert evaluate(log_density(row), 1, 0) == [3]
 
@@ -151,13 +152,13 @@ class TestRegister:
     )
     def test_a_faulty_row_is_refused_and_not_kept(self, row, message):
         with pytest.raises(InputError, match=message):
-            lookup.register(row)
+            register(row)
         assert row not in lookup.registered()
 
     def test_rows_cannot_be_made_to_call_each_other_for_ever(self):
-        lookup.register(first := Function("f", ("x",), "x"))
-        lookup.register(Function("g", ("x",), "f(x)"))
+        register(first := Function("f", ("x",), "x"))
+        register(Function("g", ("x",), "f(x)"))
         with pytest.raises(InputError, match="no function called f"):
-            lookup.register(Function("f", ("x",), "g(x)"))
+            register(Function("f", ("x",), "g(x)"))
         assert lookup.function_rows("f") == (first,)
         assert evaluate(function_formula(lookup.function_rows("g")[0]), 2) == [2]

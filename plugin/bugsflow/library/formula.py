@@ -84,7 +84,7 @@ class Formula:
             if isinstance(detail, str):
                 slots.append(constant(float(detail)))
             else:
-                slots.append(primitive(operator, *(slots[slot] for slot in detail)))
+                slots.append(primitive(operator, *[slots[slot] for slot in detail]))
         return [slots[slot] for slot in self.outputs]
 
     def __call__(self, *arguments: Term) -> Term:

@@ -141,40 +141,12 @@ def unknown_name(name: str, kind: Literal["function", "distribution"], span: Spa
     )
 
 
-def register(row: Function | Distribution) -> None:
-    """Add a function or distribution, in place of any that was registered under its name."""
-    from bugsflow.library.row_checks import check_definition, check_fields
-
-    check_fields(row)
-    before = list(_registered)
-    try:
-        _set_registered([x for x in before if (type(x), x.name) != (type(row), row.name)])
-        for name in (row.name, *row.aliases):
-            _check_free(name, row)
-        check_definition(row)
-    except BaseException:
-        _set_registered(before)
-        raise
-    _set_registered([*_registered, row])
-
-
 def registered() -> tuple[Function | Distribution, ...]:
     """The rows that users have added, in order."""
     return tuple(_registered)
 
 
-def _check_free(name: str, row: Function | Distribution) -> None:
-    from bugsflow.library.primitives import PRIMITIVES
-
-    if isinstance(row, Distribution):
-        taken = bool(distribution_rows(name))
-    else:
-        taken = bool(function_rows(name)) or name in functions.REARRANGING or name in PRIMITIVES
-    if taken:
-        raise InputError(f"the name {name} is taken", "Choose another.", f"register({row.name})")
-
-
-def _set_registered(rows: list[Function | Distribution]) -> None:
+def set_registered(rows: list[Function | Distribution]) -> None:
     _registered[:] = rows
     for forget in _forgetters:
         forget()

@@ -11,10 +11,7 @@ from typing import Any
 import numpy as np
 
 from bugsflow.arrays import Floats, Shape
-from bugsflow.library.rows import Function
-
-# How far from symmetric a matrix may be, relative to its diagonal, and still count as rounding.
-ASYMMETRY = 1e-7
+from bugsflow.library.rows import ASYMMETRY, Function
 
 
 def _fill(matrix: Floats, value: float) -> None:

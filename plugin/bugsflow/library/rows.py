@@ -8,6 +8,9 @@ from bugsflow.arrays import Floats, Shape
 from bugsflow.language.tree import DIALECTS, Dialect
 from bugsflow.library.formula import Term
 
+# How far from symmetric a matrix may be, relative to its diagonal, and still count as rounding.
+ASYMMETRY = 1e-7
+
 # "correlation-factor": upper triangular, with a positive diagonal and columns of length 1.
 type Constraint = Literal[
     "simplex", "positive-definite", "fixed-sum", "zero-sum", "correlation-factor"

@@ -6,7 +6,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.tensor.sort import argsort
 
-from bugsflow.library.routines import ASYMMETRY
+from bugsflow.library.rows import ASYMMETRY
 
 
 def _if(condition: Any, result: Any) -> Any:
