@@ -3,7 +3,7 @@
 Its intervals hold the disagreement between the curves as well as the doubt about each.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -56,6 +56,14 @@ class AveragedDraws:
             for each in zip(*parts, strict=True)
         )
         return bands_of(temperatures, blocks, interval)
+
+
+def taking_part[Name: (str, tuple[str, str, str])](
+    weights: Mapping[Name, float],
+) -> dict[Name, float]:
+    """The curves that give draws, in the order in which `average` mixes them."""
+    ranked = sorted(weights, key=lambda name: (-weights[name], name))
+    return {name: weights[name] for name in ranked if weights[name] > LEAST_WEIGHT}
 
 
 def average(

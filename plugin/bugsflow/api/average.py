@@ -28,7 +28,7 @@ class Average:
 
     def predict(self, temps: float | Sequence[float], interval: float = 0.95) -> Any:
         """A DataFrame of the curve, and of a new observation, at these temperatures in °C."""
-        weights = {n: w for n, w in self.weights.items() if w > averaging.LEAST_WEIGHT}
+        weights = averaging.taking_part(self.weights)
         curves = [self.fits[name].curve_draws for name in weights]
         draws = averaging.AveragedDraws.of(curves, list(weights.values()), self._seed)
         return frame(asdict(draws.bands(as_temperatures(temps), interval)))
@@ -57,9 +57,8 @@ class Average:
             averaging.Member(
                 name, weight, fit.curve_draws, fitted, fit.verdict.outcome == "converged"
             )
-            for name, weight in self.weights.items()
-            if weight > averaging.LEAST_WEIGHT
-            and (fitted := (fit := self.fits[name]).derive(interval, fractions))
+            for name, weight in averaging.taking_part(self.weights).items()
+            if (fitted := (fit := self.fits[name]).derive(interval, fractions))
         ]
 
 

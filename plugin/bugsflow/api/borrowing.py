@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bugsflow.analysis.borrowing import lent_parameters, refuse_shared_rows, with_loan
+from bugsflow.api.arguments import several
 from bugsflow.api.fit import Fit
 from bugsflow.api.frames import warn
 from bugsflow.api.model import Model
@@ -22,7 +23,7 @@ def borrow(
         raise InputError("priors are borrowed from a fitted curve, by a curve", remedy)
     if model.loan:
         raise InputError("this model has borrowed already", "Start from the one without a loan.")
-    named = [parameters] if isinstance(parameters, str) else parameters
+    named = several(parameters)
     lent = lent_parameters(model.curve, lender.model.curve, weight, named, keep_given=True)
     earlier = lender.model.loan.rows if lender.model.loan else ()
     for rows in (lender.model.curve.measurements, *earlier):

@@ -14,6 +14,7 @@ from bugsflow.analysis.mixture import DRAWS
 from bugsflow.analysis.summaries import check_interval
 from bugsflow.analysis.trait_rows import trait_rows
 from bugsflow.analysis.traits import FRACTIONS, temperatures_behind
+from bugsflow.api.arguments import several
 from bugsflow.api.average import Average
 from bugsflow.api.choices import Choice, node_columns, node_draws, trait
 from bugsflow.api.derived import Derived
@@ -41,7 +42,7 @@ def contrast(
     parameters or traits. Of a single fit, the elements of each array in `of` are contrasted.
     """
     check_interval(interval)
-    wanted, pairing = [of] if isinstance(of, str) else list(of), Pairing(DRAWS, seed)
+    wanted, pairing = several(of), Pairing(DRAWS, seed)
     if isinstance(groups, Fit):
         rows = [row for node in wanted for row in within_array(groups, node, against, interval)]
     else:

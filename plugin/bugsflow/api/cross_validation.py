@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bugsflow.analysis.checks.folds import folds_of
 from bugsflow.analysis.checks.result import VALIDATION_COLUMNS, Validation
@@ -15,9 +15,6 @@ from bugsflow.api.ranking import check_named
 from bugsflow.errors import InputError
 from bugsflow.inputs.tables import as_table, read_table
 from bugsflow.sampler.samples import Settings
-
-if TYPE_CHECKING:
-    pass
 
 
 def cross_validate(

@@ -29,6 +29,7 @@ from bugsflow.analysis.mixture import DRAWS
 from bugsflow.analysis.records import Notice
 from bugsflow.analysis.result import Results
 from bugsflow.analysis.summaries import check_interval
+from bugsflow.api.arguments import several
 from bugsflow.api.choices import Choice, trait
 from bugsflow.api.frames import frame, summary_frame, warn
 from bugsflow.arrays import Floats
@@ -110,8 +111,7 @@ class Derived:
         """
         given = {"temp": temp, "min": min, "max": max, "mean": mean, "range": range}
         ends = [one.measured[1] for one in self._quantity.traits.values() if one.measured]
-        columns_by = [by] if isinstance(by, str) else by
-        series = series_from(data, given, columns_by, time, period, np.max([0, *ends]))
+        series = series_from(data, given, several(by), time, period, np.max([0, *ends]))
         prediction, notices = self.prediction(series, average, interval)
         warn(notices)
         columns = asdict(prediction.forecast)
@@ -174,6 +174,11 @@ class Derived:
             notices.append(Notice("excluded", message, "They are counted as `excluded`."))
         title = f"relative {self.name}" if self.definition.normalised else self.name
         return Prediction(title, method, threshold, series.places, found), notices
+
+    @property
+    def converged(self) -> bool:
+        """Whether all the fits behind it did."""
+        return not convergence_notices(self._quantity)
 
     @cached_property
     def landmarks(self) -> Landmarks:

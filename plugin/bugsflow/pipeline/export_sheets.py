@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bugsflow.analysis.archive import load
-from bugsflow.analysis.averaging import AVERAGE, LEAST_WEIGHT, AveragedDraws
+from bugsflow.analysis.averaging import AVERAGE, AveragedDraws, taking_part
 from bugsflow.analysis.columns import Columns
 from bugsflow.analysis.curves import CurveDraws
 from bugsflow.analysis.expressions import applicable
@@ -42,7 +42,8 @@ class Wanted:
 
 def sheet_of(source: Fit | Derived, wanted: Wanted, name: str = "") -> Sheet:
     if isinstance(source, Derived):
-        names = FitResult(name or source.name, "", source.definition.label, _CONVERGED)
+        verdict = _CONVERGED if source.converged else _NOT_CONVERGED
+        names = FitResult(name or source.name, "", source.definition.label, verdict)
         return Sheet(names, partial(_derived_columns, source, wanted))
     model = Path(source.model.name).stem
     names = FitResult(name or model, "", model, source.verdict)
@@ -111,8 +112,7 @@ class _Maker:
         return _fit_columns(fit, replace(wanted, expressions=texts))
 
     def average(self, weights: Mapping[Names, float]) -> list[Columns]:
-        ranked = sorted(weights, key=lambda names: (-weights[names], names))
-        ranked = [names for names in ranked if weights[names] > LEAST_WEIGHT]
+        ranked = list(taking_part(weights))
         curves = [self.folder.opened(names).curve_draws for names in ranked]
         wanted = self._wanted(ranked[0][0])
         if len(curves) == 1:

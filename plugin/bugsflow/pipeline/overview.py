@@ -17,6 +17,7 @@ from bugsflow.pipeline.tables import Named
 from bugsflow.report import numbers
 from bugsflow.report.chapters import sentences
 from bugsflow.report.findings import ROUTINE, gravity
+from bugsflow.report.summaries import rounded_up
 
 _FITS_SHOWN = 8
 _GROUPS_SHOWN = 3  # of more fits than that, with their comparisons alone
@@ -98,8 +99,8 @@ def _estimate(row: Summary) -> list[str]:
         numbers.estimate(row.mean, row),
         numbers.significant(row.sd, 2),
         numbers.interval(row.lower, row.upper, row),
-        numbers.fixed(row.rhat, 3),
-        numbers.fixed(row.ess_bulk),
+        numbers.fixed(rounded_up(row.rhat), 3),
+        numbers.fixed(row.ess_bulk // 1),
         row.flag,
     ]
 

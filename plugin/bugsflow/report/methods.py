@@ -20,14 +20,17 @@ _MOST_PRIORS = 16  # written out; more are for a table
 _MOST_TRAITS = 4
 _LONGEST = 200  # characters of formulas that a sentence can bear
 _STEPS = {
+    "change of sign": "Metropolis reflections of latent factors",
     "conjugate": "conjugate Gibbs updates (Gelfand and Smith 1990)",
     "enumeration": "exact Gibbs updates of discrete nodes",
     "exchange": "slice updates that keep a sum fixed",
     "factor slice": "adaptive Metropolis-Hastings proposals with factor slice sampling "
     "(Tibbits et al. 2014)",
+    "factor slice, summing over counts": "block updates with the latent counts summed out",
     "joint normal draw": "joint draws of the normal nodes (Rue 2001)",
     "NUTS": "the No-U-Turn sampler (Hoffman and Gelman 2014)",
     "slice": "quantile slice sampling (Heiner et al. 2024)",
+    "slice along slow directions": "slice sampling along principal axes",
     "slice, carrying its children": "interweaving of centred and non-centred updates "
     "(Yu and Meng 2011)",
     "summed out": "summation over discrete latent states",
