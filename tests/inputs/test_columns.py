@@ -4,6 +4,7 @@ from numpy.testing import assert_array_equal
 
 from bugsflow.errors import InputError
 from bugsflow.inputs.columns import evaluate_column, select_rows, text_column
+from bugsflow.inputs.model_data import read_data
 from bugsflow.inputs.tables import read_table
 
 TEXT = """Trait Name,T,t,trait,Trait,strain,other
@@ -91,3 +92,36 @@ def test_labels(table):
 def test_mistakes(table, where, message):
     with pytest.raises(InputError, match=message):
         select_rows(table, where)
+
+
+GAPPY = "y,g\n1,a\nNA,a\n4,b\n"
+
+
+def test_na_rm_leaves_missing_values_out(write):
+    path = write(GAPPY)
+    assert_array_equal(
+        evaluate_column(read_table(path), "y / max(y, na.rm = T)"), [0.25, np.nan, 1]
+    )
+    data = read_data([path], ["z = y - mean(y, na.rm = TRUE)"])
+    assert_array_equal(data.arrays["z"], [-1.5, np.nan, 1.5])
+
+
+def test_one_gap_does_not_silently_empty_a_whole_column(write):
+    path, advice = write(GAPPY), r"1 of its 3 (?s:.*) write mean\(y, na.rm = TRUE\)"
+    with pytest.raises(InputError, match=advice):
+        evaluate_column(read_table(path), "y / mean(y)")
+    with pytest.raises(InputError, match=advice):
+        read_data([path], ["z = y - mean(y)"])
+    assert np.isnan(read_data([path], ["y = y * NA"]).arrays["y"]).all()
+
+
+def test_na_rm_does_not_hide_a_mistyped_cell(table):
+    with pytest.raises(InputError, match=r"0\.l"):
+        evaluate_column(table, "t / max(trait, na.rm = TRUE)")
+
+
+def test_max_with_a_number_is_not_taken_for_each_row_s_floor(table):
+    with pytest.raises(InputError, match=r"write pmax\(t, 2\)\. .* write max\(c\(t, 2\)\)\."):
+        evaluate_column(table, "1 / max(t, 2)")
+    assert_array_equal(evaluate_column(table, "pmax(t, 2)"), [2, 2, 3, 4])
+    assert_array_equal(evaluate_column(table, "t / max(c(t, 2))"), [0.25, 0.5, 0.75, 1])

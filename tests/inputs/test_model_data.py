@@ -252,3 +252,10 @@ def test_the_columns_of_a_winbugs_array_may_be_in_several_files(write):
         read_data([left, write("Y[,3]\n3\n6\nEND\n", "again.txt")])
     with pytest.raises(InputError, match="differ in length"):
         read_data([left, write("Y[,2]\n2\nEND\n", "short.txt")])
+
+
+def test_labels_that_may_be_one_are_told_if_the_model_uses_them():
+    data = as_data({"y": [1, 2, 3], "sex": ["male", "Male", "female"]})
+    (note,) = bind(data, model("y[i] ~ dnorm(b[sex[i]], 1)")).notes
+    assert 'sex has "male" and "Male"' in note
+    assert not bind(data, model("y[i] ~ dnorm(0, 1)")).notes

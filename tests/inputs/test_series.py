@@ -64,3 +64,10 @@ def test_what_is_unclear_is_refused(layout, words):
     table = as_table({"day": ["01/02/2020"], "low": [1.0], "high": [9.0]})
     with pytest.raises(InputError, match=words):
         series_of([table], Layout(*layout))
+
+
+def test_a_heading_in_fahrenheit_is_not_read_as_celsius():
+    table = as_table({"Temp (°F)": [41, 50]})
+    with pytest.raises(InputError, match=r"Write \(`Temp \(°F\)` - 32\) / 1.8"):
+        series_of([table], Layout({"temp": "Temp (°F)"}))
+    assert series_of([table], Layout({"temp": "(`Temp (°F)` - 32) / 1.8"})).temp.tolist() == [5, 10]

@@ -37,6 +37,7 @@ SAVED = {
     "rule": HEADER + "---,---,---\n" + BODY,
     "footnote": CLEAN + "\nSource: simulated\n",
     "total": CLEAN + "Total,,1234.75\n",
+    "statistics": CLEAN + "Total,,1234.75\nMean,9.17,617.4\nSD,11.3,872.4\nn,3,2\n",
     "header again": CLEAN.replace("Bern,20", HEADER + "Bern,20"),
     "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
@@ -239,3 +240,9 @@ def test_a_formula_s_error_is_not_a_missing_value(write):
     np.testing.assert_equal(evaluate_column(table, "a"), [1, np.nan, 3])
     with pytest.raises(InputError, match=r'book\.xlsx:4: b holds "#DIV/0!"'):
         evaluate_column(table, "b")
+
+
+def test_a_treatment_that_is_named_like_a_statistic_is_kept(write):
+    table = read_table(write("plot,y\nP,1\nmin,2\nN,4\nTotal,7\n"))
+    assert evaluate_column(table, "y").tolist() == [1, 2, 4]
+    assert len(read_table(write("plot,y\nP,1\nK,2\nmean,9\nmax,4\n"))) == 4

@@ -149,3 +149,9 @@ def test_a_value_outside_the_support_is_refused_by_its_line(table):
 def test_too_little_data_gives_the_reason(data, says):
     with pytest.raises(TooLittleData, match=says):
         build(**data)
+
+
+def test_a_code_for_a_missing_trait_is_refused():
+    with pytest.raises(InputError, match=r"table:3: rate is -999, .* code for a missing value"):
+        build(rate=[*RATE[:2], -999, *RATE[3:]])
+    assert build("quadratic", rate=[-80, -99, *RATE[2:]]).curve.measurements.trait.min() == -99

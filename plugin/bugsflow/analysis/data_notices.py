@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bugsflow.analysis.records import Notice
-from bugsflow.inputs.table import listed
+from bugsflow.inputs.table import listed, lookalikes
 from bugsflow.tpc.measurements import Grouping, Measurements
 from bugsflow.tpc.template import Template
 
@@ -44,6 +44,8 @@ def data_notices(template: Template) -> Iterator[Notice]:
         remedy = f"If that is a code for no development, use --link reciprocal --never {code:g}."
         yield Notice("suspected-code", message, remedy)
     for grouping in filter(None, (found.group, *found.random)):
+        for note in lookalikes(grouping.name, grouping.labels):
+            yield Notice("data", f"{note}.")
         if (count := len(grouping.labels)) <= _FEW_LEVELS:
             message = (
                 f"{grouping.name} has only {count} level{'s' * (count > 1)}, so the prior sets how "

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bugsflow.errors import InputError
 from bugsflow.inputs.data import Data
-from bugsflow.inputs.table import listed, matching_names
+from bugsflow.inputs.table import listed, lookalikes, matching_names
 from bugsflow.language.statements import all_statements, expressions_of, names_read
 from bugsflow.language.tree import (
     Deterministic,
@@ -37,6 +37,8 @@ def bind(data: Data, program: Program) -> Data:
     told = [
         f"{data.origins[old]}: read the column {old} as {new}" for old, new in spellings.items()
     ]
+    for name, labels in respelt(data.labels).items():
+        told += lookalikes(name, labels) if name in used else ()
     return replace(
         data,
         arrays=respelt(data.arrays),
@@ -44,7 +46,7 @@ def bind(data: Data, program: Program) -> Data:
         origins=respelt(data.origins),
         lines=respelt(data.lines),
         logical=frozenset(spellings.get(name, name) for name in data.logical),
-        notes=(*data.notes, *told),
+        notes=tuple(dict.fromkeys([*data.notes, *told])),
     )
 
 

@@ -10,6 +10,7 @@ from bugsflow.arrays import Flags, Floats
 from bugsflow.errors import InputError, suggestion
 from bugsflow.expressions.constant import R_CONSTANTS, evaluate
 from bugsflow.inputs.cells import number, why_not_a_number
+from bugsflow.inputs.reductions import refuse_capping, refuse_spread_gaps, without_na_rm
 from bugsflow.inputs.table import (
     Column,
     Table,
@@ -109,6 +110,9 @@ class Coder:
                 mattered = np.full(len(self.table), mattered.any())
             for column in self.with_words:
                 _refuse_words(self.table, column, mattered)
+        refuse_capping(numeric, self.arrays)
+        if np.isnan(values).all():
+            refuse_spread_gaps(numeric, self.arrays)
         return values
 
     def numeric(self, expression: Expression) -> Expression:
@@ -127,6 +131,8 @@ class Coder:
                 return self._comparison(expression)
             case Call("is.na", (Variable() as variable,)) if self._has_text(variable):
                 return replace(expression, arguments=(self._coded(variable, None),))
+            case Call() if (plain := without_na_rm(expression)) is not expression:
+                return self.numeric(plain)
             case Call(name, arguments, keywords):
                 known = len(self.with_words)
                 call = replace(

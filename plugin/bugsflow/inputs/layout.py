@@ -7,13 +7,19 @@ from itertools import takewhile
 
 import numpy as np
 
-from bugsflow.arrays import Flags, Integers
+from bugsflow.arrays import Flags, Floats, Integers
 from bugsflow.errors import InputError
 from bugsflow.inputs.cells import DASHES, is_number, is_word, number, read_columns
 from bugsflow.inputs.grid import SAMPLE_ROWS, Grid, check_size
 from bugsflow.inputs.table import Column, Table, Texts, left_out, tidy
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"(s\.?[de]\.?m?|(st|std|standard)\.? ?(dev|deviation|err|error)\.?|var|variance|cv|median"
+    r"|min|minimum|max|maximum|range|n|count):?",
+    re.IGNORECASE,
+)
+_MOST_STATISTICS = 12
 
 _RULE = re.compile(r"(?:[-=_]{3,}|```)+")
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
@@ -47,9 +53,9 @@ def grid_table(grid: Grid, name: str) -> Table:
 
     named = [(title, grid.column(at, rows)) for at, title in enumerate(header) if title]
     columns = _columns(named, grid.separator, f"{name}:{grid.lines[top]}")
-    if _ends_in_summary(grid.row(rows[-1]), columns):
-        notes += left_out(name, grid.lines[rows[-1:]], "a total or mean of the rows above")
-        rows, named = rows[:-1], [(title, cells[:-1]) for title, cells in named]
+    if last := _summary_rows(grid, rows, columns):
+        notes += left_out(name, grid.lines[rows[-last:]], "a summary of the rows above")
+        rows, named = rows[:-last], [(title, cells[:-last]) for title, cells in named]
         columns = _columns(named, grid.separator, f"{name}:{grid.lines[top]}")
     return Table(name, columns, np.arange(len(rows)), grid.lines[rows], notes)
 
@@ -196,15 +202,20 @@ def _check_widths(grid: Grid, rows: Integers, width: int, name: str) -> None:
         )
 
 
-def _ends_in_summary(last: list[str], columns: dict[str, Column]) -> bool:
-    """Whether the last row is called a total or mean, and is one in some column."""
-    if not any(map(_SUMMARY.fullmatch, last)):
-        return False
-    for column in columns.values():
-        above = column.numbers[:-1][np.isfinite(column.numbers[:-1])]
-        if (
-            len(above) > 1
-            and np.isclose(column.numbers[-1], [above.sum(), above.mean()], 0.005).any()
+def _summary_rows(grid: Grid, rows: Integers, columns: dict[str, Column]) -> int:
+    """How many of the last rows are a true total or mean, and any further statistics below it."""
+    count = 0
+    for back in range(1, min(len(rows), _MOST_STATISTICS) + 1):
+        cells = grid.row(rows[-back])
+        if not any(_SUMMARY.fullmatch(cell) or _STATISTIC.fullmatch(cell) for cell in cells):
+            break
+        if any(map(_SUMMARY.fullmatch, cells)) and any(
+            _sums_up(column.numbers[-back], column.numbers[:-back]) for column in columns.values()
         ):
-            return True
-    return False
+            count = back
+    return count
+
+
+def _sums_up(value: float, above: Floats) -> bool:
+    above = above[np.isfinite(above)]
+    return len(above) > 1 and bool(np.isclose(value, [above.sum(), above.mean()], 0.005).any())

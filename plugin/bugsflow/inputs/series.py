@@ -10,8 +10,9 @@ import numpy as np
 
 from bugsflow.arrays import Flags, Floats, Integers
 from bugsflow.errors import InputError, suggestion
-from bugsflow.inputs.columns import evaluate_column, text_column
+from bugsflow.inputs.columns import evaluate_column, is_bare_name, text_column
 from bugsflow.inputs.table import Table, label_order, left_out
+from bugsflow.inputs.temperatures import unit_named
 
 # Each period as a format of its days.
 PERIODS = {
@@ -76,6 +77,7 @@ def series_of(pieces: Iterable[Table], layout: Layout, measured_up_to: float = 0
         values = {
             key: evaluate_column(table, text, f"--{key}") for key, text in layout.values.items()
         }
+        _check_headings(table, layout)
         labels = dict(_labels(table, layout))
         known = ~np.isnan(list(values.values())).any(axis=0)
         if layout.time:
@@ -123,6 +125,18 @@ def _order(label: str) -> tuple[float, tuple[str, str]]:
     return int(label) if label.isdecimal() else np.inf, label_order(label)
 
 
+def _check_headings(table: Table, layout: Layout) -> None:
+    """A cool place's temperatures in Fahrenheit look just like a warm one's in °C."""
+    for key, text in layout.values.items():
+        if (
+            is_bare_name(table, text)
+            and unit_named(table.column(text.strip()).name) == "fahrenheit"
+        ):
+            converted = f"`{text}` / 1.8" if key == "range" else f"(`{text}` - 32) / 1.8"
+            remedy = f"Write {converted}. If it is in °C, rename the column."
+            raise InputError(f"{text} is named as if in Fahrenheit", remedy, f"--{key}")
+
+
 def _checked(table: Table, values: dict[str, Floats], hottest: float) -> Floats:
     """The temperatures and, if there are any, the daily ranges."""
 
@@ -134,7 +148,7 @@ def _checked(table: Table, values: dict[str, Floats], hottest: float) -> Floats:
     for key, x in values.items():
         remedy = (
             "Convert Fahrenheit with (T - 32) / 1.8, and leave a missing value empty. "
-            f"If it is real heat, write min(T, {hottest:g})."
+            f"If it is real heat, write pmin(T, {hottest:g})."
         )
         refuse((x < _COLDEST) | (x > hottest), key, "which does not look like °C", remedy)
     if "min" in values:

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from bugsflow.arrays import Integers
 from bugsflow.errors import InputError, suggestion
 from bugsflow.expressions.constant import R_CONSTANTS, evaluate
 from bugsflow.inputs.columns import EQUALITIES, known_label
 from bugsflow.inputs.data import Data
+from bugsflow.inputs.reductions import refuse_spread_gaps, without_na_rm
 from bugsflow.inputs.table import listed, matching_names
 from bugsflow.language.conditions import is_condition, with_tests
 from bugsflow.language.parser import parse_statement
@@ -25,6 +28,8 @@ def apply_set(data: Data, text: str, logical: set[str]) -> str:
         raise InputError("this does not give a name a value", remedy, statement.span)
     name, value = statement.target.name, with_tests(_resolved(statement.value, data), logical)
     values = evaluate(value, data.arrays)
+    if np.isnan(values).all():
+        refuse_spread_gaps(value, data.arrays)
     (logical.add if is_condition(value, logical) else logical.discard)(name)
     data.consumed.update(
         {part.name for part in parts(value) if isinstance(part, Variable)} - {name}
@@ -74,6 +79,8 @@ def _resolved(expression: Expression, data: Data) -> Expression:
                 return expression
             resolved = tuple(index and _resolved(index, data) for index in indices)
             return replace(expression, name=_name(expression, data), indices=resolved)
+        case Call() if (plain := without_na_rm(expression)) is not expression:
+            return _resolved(plain, data)
         case Call(name, arguments, keywords):
             if name in EQUALITIES:
                 arguments = _compared(arguments, data)

@@ -131,6 +131,16 @@ def label_gist(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().rstrip(".,; ")
 
 
+def lookalikes(name: str, labels: Iterable[str]) -> tuple[str, ...]:
+    """The note that tells of labels that may be one, if any. As genotypes, they may be two."""
+    alike: dict[str, list[str]] = {}
+    for label in labels:
+        alike.setdefault(label_gist(label), []).append(f'"{label}"')
+    if not (sets := [" and ".join(each) for each in alike.values() if len(each) > 1]):
+        return ()
+    return (f"{name} has {listed(sets, 3)}, which count as different. If that is a slip, mend it",)
+
+
 def label_order(label: str) -> tuple[str, str]:
     """Alphabetical order, with a small letter just before its capital, as R sorts in English."""
     return label.casefold(), label.swapcase()

@@ -15,7 +15,7 @@ from bugsflow.api.model import Model
 from bugsflow.diagnostics.verdict import Verdict
 from bugsflow.errors import InputError, suggestion
 from bugsflow.inputs.columns import text_column
-from bugsflow.inputs.table import Table, listed
+from bugsflow.inputs.table import Table, listed, lookalikes
 from bugsflow.inputs.trait_table import TraitTable, trait_table
 from bugsflow.inputs.vectraits_columns import citations
 from bugsflow.pipeline.config import CurveAnalysis, ModelAnalysis
@@ -197,6 +197,7 @@ def _curve_fits(
     tables = [rows for _, rows in units.values()]
     usual = _usual_likelihood(analysis, read, tables)
     remarks = tuple(_remarks(analysis, read, tables, named))
+    remarks += tuple(f"{note}." for note in lookalikes("/".join(analysis.by), units))
     if not analysis.likelihoods and not all(curve.likelihood for curve in curves):
         remarks += (f"The likelihood is {usual}, the default for these data.",)
     likelihoods: list[str | None] = [*analysis.likelihoods] or [None]

@@ -21,6 +21,7 @@ LINKS = ("identity", "reciprocal")
 
 # Far beyond the range of life: such a value is in kelvin, or a code for a missing value.
 _COLDEST, _HOTTEST = -90, 150
+_MISSING_CODES = (-99, -999, -9999, -99999)
 _TRAIT_NAME = re.compile(r"(original|standardi[sz]ed)?trait(name|type|label)")
 _UNIT = re.compile(r"((original|standardi[sz]ed)?(trait|rate|value)|.*temp(erature)?)?units?")
 
@@ -159,6 +160,13 @@ def _check_values(found: Measurements, coded: Flags, selection: Selection) -> No
         "temp",
         "which is not a temperature of life in °C",
         "Leave a missing value empty, and name any other unit with --temp-unit.",
+    )
+    coded_missing = np.isin(found.trait, _MISSING_CODES)
+    refuse(
+        coded_missing & (found.trait < 10 * found.trait[~coded_missing].min(initial=0)),
+        "trait",
+        "which is far below the rest, and looks like a code for a missing value",
+        "Leave the cell empty, or leave the row out with --where.",
     )
     if not found.reciprocal:
         refuse(
