@@ -229,6 +229,27 @@ def test_enumeration():
     assert_moments(run_steps(machine, [step], target=target)["k"], *moments(exact))
 
 
+def test_an_indicator_carries_the_effect_that_it_switches():
+    text = """model {
+      for (j in 1:2) { w[j] ~ dbern(0.9) b[j] ~ dnorm(1, 1e-3) }
+      for (i in 1:6) { y[i] ~ dnorm(w[1] * b[1] + w[2] * x[i] * b[2], 3) }
+    }"""
+    machine = machine_of(text, x=X, y=Y)
+    planner = machine.new_planner(summing=False)
+    draws = run_steps(machine, planner.plan(planner.first).steps, 10_000, target=planner.target)
+    switches, weights, means, squares = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [], [], []
+    for w in switches:
+        design = np.column_stack([np.ones(6), X]) * w
+        law = stats.multivariate_normal(design.sum(axis=1), 1e3 * design @ design.T + np.eye(6) / 3)
+        weights.append(law.pdf(Y) * 9.0 ** w.sum())
+        covariance = np.linalg.inv(3 * design.T @ design + 1e-3 * np.eye(2))
+        means.append([*w, *(mean := covariance @ (3 * design.T @ Y + 1e-3))])
+        squares.append([*w, *(mean**2 + np.diag(covariance))])
+    mean, square = (np.average(each, axis=0, weights=weights) for each in (means, squares))
+    assert_moments(np.dstack([draws["w"], draws["b"]]), mean, np.sqrt(square - mean**2))
+    assert (np.diff(draws["w"][:, :, 0]) != 0).mean() > 0.05  # 0.02 if the effect stays
+
+
 def test_a_conjugate_step_that_miscounts_is_caught():
     prior, child, exact = CONJUGATE["normal"]
     machine = conjugate_machine(prior, child)

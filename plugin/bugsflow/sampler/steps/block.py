@@ -47,7 +47,7 @@ def _ellipsoid(size: int, which: int) -> int:
 
 
 @inlined
-def _log_jacobian(move: Move) -> float:
+def log_jacobian(move: Move) -> float:
     total, product = 0.0, 1.0
     for at in range(len(move.lists)):
         low, high = move.numbers[2 * at], move.numbers[2 * at + 1]
@@ -68,7 +68,7 @@ def _place(move: Move, point: int) -> None:
 @lean
 def _density_at(move: Move, point: int) -> float:
     _place(move, point)
-    density = evaluate(move, 0) + _log_jacobian(move)
+    density = evaluate(move, 0) + log_jacobian(move)
     return density if density < np.inf else -np.inf
 
 
@@ -173,7 +173,7 @@ def advance_block(move: Move) -> None:
         for at in range(size):
             x = move.values[move.lists[at]]
             memory[current + at] = to_free(x, move.numbers[2 * at], move.numbers[2 * at + 1])
-        density = perform(move, 0, DENSITY) + _log_jacobian(move)
+        density = perform(move, 0, DENSITY) + log_jacobian(move)
         proposal = _proposal_at(memory, size, current) if memory[_TRIES] else 0.0
     trial = 2 * _POINTS + size - current
     settled = True  # whether the values are those of the current point

@@ -12,7 +12,7 @@ from bugsflow.arrays import Floats
 from bugsflow.graph.walks import lists_of
 from bugsflow.native.jit import lean
 from bugsflow.native.variates import uniform
-from bugsflow.sampler.steps.block import _log_jacobian as log_jacobian
+from bugsflow.sampler.steps.block import log_jacobian
 from bugsflow.sampler.steps.geometry import (
     MOST_SHRINKS,
     bounds_of,
