@@ -100,6 +100,11 @@ def test_simulated_data_stay_logical(tmp_path):
     assert read_data([tmp_path / "data.R"]).logical == {"k"}
 
 
+def test_a_model_s_own_conditions_need_no_logical_data():
+    model = bugsflow.load("w ~ dnorm(m, 1); m ~ dnorm(sum(y[rep(TRUE, 3)]), 1e6)", {"y": Y, "w": 6})
+    assert model.fit(progress=False).evaluate("m").mean() == pytest.approx(7, abs=1e-3)
+
+
 def test_a_counter_or_a_latent_node_is_no_condition():
     text = "for (i in 1:3) { z[i] ~ dcat(y[]); m[i] ~ dnorm(y[z[i]] + y[i], 1) }"
     model = bugsflow.load(text, {"y": Y, "z": [True, None, None], "i": [True, False, True]})

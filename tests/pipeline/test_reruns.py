@@ -206,7 +206,7 @@ def test_nothing_is_kept_of_a_file_that_changed_after_the_run_began(lab):
     with pytest.raises(InputError, match="changed while"):
         stages.prepare(run)
     rewrite(lab, "(0, 1)", "(0, 2)")
-    assert "changed while" in workbench.Workbench(run).done(tasks[0]).failure
+    assert "changed while" in tasks[0].done(workbench.Workbench(run)).failure
     assert not run.result_file(tasks[0].identity).exists()
 
 

@@ -22,7 +22,7 @@ from bugsflow.expressions.values import (
     squeezed,
     within_limits,
 )
-from bugsflow.language.conditions import TESTS
+from bugsflow.language.conditions import is_condition
 from bugsflow.language.tree import Call, Expression, Loop, Number, Variable, parts
 from bugsflow.library.scalar import text_formula
 from bugsflow.native.operations import Select
@@ -96,8 +96,7 @@ def select(
 
 def _picks(index: Expression | None, value: Known, passes: Passes) -> bool:
     """In a loop, a single TRUE is the number 1, as it is in JAGS."""
-    is_test = isinstance(index, Call) and index.name in TESTS
-    return is_test and (size_of(value) > 1 or not passes.loops)
+    return is_condition(index, ()) and (size_of(value) > 1 or not passes.loops)
 
 
 def _where_true(variable: Variable, holds: Floats, size: int, passes: Passes) -> Floats:

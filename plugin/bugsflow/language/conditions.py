@@ -7,7 +7,7 @@ from typing import Any
 from bugsflow.language.operators import COMPARISONS
 from bugsflow.language.tree import Call, Expression, Located, Number, Program, Variable
 
-TESTS = (*COMPARISONS, "&&", "||", "!", "%in%", "is.na")
+_TESTS = (*COMPARISONS, "&&", "||", "!", "%in%", "is.na")
 
 
 def is_condition(expression: Expression | None, logical: Collection[str]) -> bool:
@@ -20,20 +20,21 @@ def is_condition(expression: Expression | None, logical: Collection[str]) -> boo
             return all(is_condition(each, logical) for each in passed)
         case Call("rep" | "t" | "[", (whole, *_)):
             return is_condition(whole, logical)
-    return isinstance(expression, Call) and expression.name in TESTS
+    return isinstance(expression, Call) and expression.name in _TESTS
 
 
 def as_test(condition: Expression) -> Call:
-    if isinstance(condition, Call) and condition.name in TESTS:
-        return condition
     return Call("==", (condition, Number(1, span=condition.span)), span=condition.span)
 
 
 def with_tests[T: Program | Expression](tree: T, logical: Collection[str]) -> T:
     """With `y[alive == 1]` for `y[alive]`, since the evaluator knows only numbers."""
 
+    def by_name(given: Expression) -> bool:
+        return is_condition(given, logical) and not is_condition(given, ())
+
     def index(given: Expression | None) -> Expression | None:
-        return as_test(given) if given and is_condition(given, logical) else given
+        return as_test(given) if given and by_name(given) else given
 
     def rewritten(part: Any) -> Any:
         if isinstance(part, tuple):
