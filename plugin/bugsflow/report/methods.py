@@ -22,7 +22,7 @@ _LONGEST = 200  # characters of formulas that a sentence can bear
 _STEPS = {
     "change of sign": "Metropolis reflections of latent factors",
     "conjugate": "conjugate Gibbs updates (Gelfand and Smith 1990)",
-    "enumeration": "exact Gibbs updates of discrete nodes",
+    "enumeration": "Gibbs updates of discrete nodes",
     "exchange": "slice updates that keep a sum fixed",
     "factor slice": "adaptive Metropolis-Hastings proposals with factor slice sampling "
     "(Tibbits et al. 2014)",
