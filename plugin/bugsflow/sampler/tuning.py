@@ -24,6 +24,7 @@ from bugsflow.sampler.modes import (
 from bugsflow.sampler.plan import Plan
 from bugsflow.sampler.planner import Planner, Recipe
 from bugsflow.sampler.rivals import RIVALS, Standing
+from bugsflow.sampler.steps.magnitudes import searching_steps
 from bugsflow.sampler.steps.step import History
 from bugsflow.sampler.target import Coordinates
 
@@ -125,7 +126,7 @@ def tune(
     crew.begin("tuning", len(scouts) * sum(scouting) + pool * sum(pooled))
     plan = planner.plan(planner.first)
     _move_off_bounds(plan, scouts)
-    found = _scouted(plan, scouts, scouting, crew)
+    found = _scouted(planner, scouts, given, scouting, crew)
     good = np.flatnonzero(in_modes_that_matter(plan.target, scouts, found))
 
     def begun(recipe: Recipe, among: Integers, size: int) -> Tuned:
@@ -178,16 +179,26 @@ def _move_off_bounds(plan: Plan, chains: Sequence[Chain]) -> None:
                 chain.values = moved
 
 
-def _scouted(plan: Plan, scouts: list[Chain], lengths: list[int], crew: Crew) -> Floats:
-    def scout(chain: Chain) -> Floats:
+def _scouted(
+    planner: Planner, scouts: list[Chain], given: int, lengths: list[int], crew: Crew
+) -> Floats:
+    """Most scouts first search, but not those that the user placed, nor one in four: a wide plain
+    can outweigh every well in it."""
+    plan = planner.plan(planner.first)
+    searching = replace(plan, steps=(*searching_steps(planner), *plan.steps))
+
+    def scout(number: int) -> Floats:
+        chain, plans = scouts[number], [plan] * len(lengths)
+        if number >= given and number % 4:
+            plans[:-1] = [searching] * (len(lengths) - 1)
         states = chain.values[None, plan.target.recorded]
-        for length in lengths:
-            learn(plan, [chain], states[None])
-            states = _window(plan, chain, length, crew)
+        for own, length in zip(plans, lengths, strict=True):
+            learn(own, [chain], states[None])
+            states = _window(own, chain, length, crew)
             states = states[len(states) // 3 :]
         return states
 
-    return np.stack(crew.each(scout, scouts, plan.cost * sum(lengths)))
+    return np.stack(crew.each(scout, range(len(scouts)), plan.cost * sum(lengths)))
 
 
 def _pooled(tuned: Tuned, lengths: Sequence[int], crew: Crew, lengthen: bool = False) -> Tuned:
