@@ -32,7 +32,7 @@ def draw_jointly(move: Move) -> None:
     addresses, first, columns = bare(lists), bare(lists[at[_FIRST] :]), bare(lists[at[_COLUMNS] :])
     terms, pairs = bare(lists[at[_TERMS] :]), bare(lists[at[_PAIRS] :])
     first_slope, residuals = bare(lists[at[_FIRST_SLOPE] :]), bare(lists[at[_RESIDUALS] :])
-    size, term_count = np.int64(at[_FIRST]), (at[_PAIRS] - at[_TERMS]) // 2
+    size, term_count = len(lists[: at[_FIRST]]), (at[_PAIRS] - at[_TERMS]) // 2
     memory, weights, counts = bare(move.memory), bare(numbers), bare(numbers[term_count:])
     slopes, rest = bare(numbers[len(numbers) - first_slope[size] :]), move.memory[first[size] :]
     factor, step, work, pulls = memory, bare(rest), bare(rest[size:]), bare(rest[2 * size :])
