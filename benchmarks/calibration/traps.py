@@ -12,6 +12,7 @@ import numpy as np
 from scipy import integrate, special, stats
 
 import bugsflow
+from bugsflow.arrays import Floats
 from bugsflow.diagnostics.mixing import ess_of_mean
 
 type Outcome = Literal["right", "not converged", "WRONG"]
@@ -133,7 +134,7 @@ def _sum() -> Trap:
     return Trap(text, {"y": [30, 34]}, stats.norm.sf(1000, np.log(32) / 2, 1000 / np.sqrt(2)))
 
 
-def _growth() -> Trap:
+def _growth(started: bool) -> Trap:
     """Far out on the vague priors the curves are 0, and the likelihood is low but level."""
     text = """for (i in 1:5) { for (k in 1:3) { theta[i, k] ~ dnorm(mu[k], tau[k]) }
         for (t in 1:7) { y[i, t] ~ dnorm(
@@ -144,7 +145,16 @@ def _growth() -> Trap:
     y = rng.normal(sizes / (1 + np.exp(2.5 - 0.8 * np.arange(1, 8))), 8)
     # The plain has under exp(-40) of the mass. The coin gives q an error to be judged by.
     inits = {"theta": np.tile([5, 2.5, 0], (5, 1)), "mu": [5, 2.5, 0], "tau": [20] * 3, "noise": 1}
-    return Trap(text, {"y": y}, 0.5, inits=[inits])
+    return Trap(text, {"y": y}, 0.5, inits=[inits] if started else [])
+
+
+def _well(curve: str, x: Floats, truth: Floats, sd: float) -> Trap:
+    """A curve that fits only where its vague b is tiny, or near one place. Elsewhere it is level,
+    and all of that has under exp(-30) of the mass."""
+    text = f"""for (i in 1:{len(x)}) {{ y[i] ~ dnorm({curve}, noise) }}
+      a ~ dnorm(0, 1e-6)\n b ~ dnorm(0, 1e-6)\n c ~ dnorm(0, 1e-6)\n noise ~ dgamma(0.001, 0.001)
+      coin ~ dbern(0.5)\n q <- coin * step(noise - {(3 * sd) ** -2})"""
+    return Trap(text, {"x": x, "y": np.random.default_rng(1).normal(truth, sd)}, 0.5)
 
 
 def _hierarchy(prior: str, groups: int, apart: float) -> Trap:
@@ -153,6 +163,7 @@ def _hierarchy(prior: str, groups: int, apart: float) -> Trap:
     return Trap(text, {"y": np.arange(groups) * apart}, None)
 
 
+_X = np.linspace(0.03, 1, 30)
 _FLAT_LOG = "log.sd ~ dflat()\n sd <- exp(log.sd)"
 _SEPARATED = """a ~ dflat()\n b ~ dflat()\n q <- step(b)
   for (i in 1:6) { y[i] ~ dbern(ilogit(a + b * (i - 3.5))) }"""
@@ -175,7 +186,17 @@ TRAPS: dict[str, Trap] = {
     "data in two clusters, under heavy tails": _two_clusters(),
     "aliases of a frequency": _period(),
     "a mixture's labels": _labels(),
-    "growth curves above a plain, with initial values": _growth(),
+    "growth curves above a plain, with initial values": _growth(started=True),
+    "growth curves above a plain": _growth(started=False),
+    "a Ricker curve with vague priors": _well(
+        "a * x[i] * exp(-b * x[i])", 1e4 * _X, 4e4 * _X * np.exp(-3 * _X), 200
+    ),
+    "a slow decay with vague priors": _well(
+        "a * exp(-b * x[i]) + c", 1000 * _X, 200 * np.exp(-4 * _X) + 20, 4
+    ),
+    "a peak in one year, with vague priors": _well(
+        "a * exp(-(x[i] - b)^2 / 50) + c", 1980 + 40 * _X, 30 * np.exp(-2 * (4 * _X - 2) ** 2), 1
+    ),
     "Neal's funnel": _neals_funnel(),
     "eight schools, uniform SD": _schools("sd ~ dunif(0, 1000)", "sd", np.exp, -20),
     "eight schools, dgamma(0.001, 0.001)": _schools(

@@ -43,7 +43,7 @@ def test_a_sampler_with_a_wrong_jacobian_fails(monkeypatch):
 def test_a_sampler_that_keeps_to_a_part_of_the_prior_fails(monkeypatch):
     bounds_of = block.bounds_of
     monkeypatch.setattr(block, "bounds_of", lambda moved: bounds_of(moved) * [1, 0.7])
-    monkeypatch.setattr("bugsflow.sampler.tuning._move_off_bounds", start_low)
+    monkeypatch.setattr("bugsflow.sampler.scouting._move_off_bounds", start_low)
     assert least_p("occupancy") < ranks.FALSE_ALARMS
 
 

@@ -7,10 +7,10 @@ from bugsflow.graph.build import build_graph
 from bugsflow.inputs.model_data import as_data
 from bugsflow.language.parser import parse_model
 from bugsflow.sampler.chain import Chain
+from bugsflow.sampler.learning import freeze, learn
 from bugsflow.sampler.machine import Machine
 from bugsflow.sampler.plan import Plan
 from bugsflow.sampler.starts import find_starts
-from bugsflow.sampler.tuning import freeze, learn
 
 
 def graph_of(text, dialect=None, **data):

@@ -12,12 +12,12 @@ from bugsflow.graph.graph import Graph
 from bugsflow.graph.lineage import Lineage
 from bugsflow.graph.program import kernels_of
 from bugsflow.sampler.chain import Chain
+from bugsflow.sampler.learning import learn
 from bugsflow.sampler.plan import Plan
 from bugsflow.sampler.planner import Planner
 from bugsflow.sampler.starts import find_starts
 from bugsflow.sampler.sweep import prepare
 from bugsflow.sampler.target import posterior_of
-from bugsflow.sampler.tuning import learn
 
 _WARMING = (5, 10, 20, 40, 80)  # sweeps
 

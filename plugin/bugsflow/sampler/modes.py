@@ -33,14 +33,13 @@ def watched(target: Target, states: Floats) -> Floats:
     return unbounded(states[..., target.column[some.address]], bounds_of(some))
 
 
-def in_modes_that_matter(target: Target, chains: Sequence[Chain], states: Floats) -> Flags:
+def in_modes_that_matter(target: Target, states: Floats | Sequence[Floats]) -> Flags:
     """False for a chain whose mode is far lighter than the heaviest. A mass is only a rough
     estimate, so the mode must also be far lower, or fit the data far worse."""
-    picked = np.unique(np.linspace(0, states.shape[1] - 1, _HEIGHTS).astype(int))
-    heights, fits = np.empty((2, len(chains), len(picked)))
-    for number, (chain, own) in enumerate(zip(chains, states, strict=True)):
-        values = chain.values.copy()
-        for at, state in enumerate(own[picked]):
+    heights, fits = np.empty((2, len(states), _HEIGHTS))
+    values = target.values.copy()
+    for number, own in enumerate(states):
+        for at, state in enumerate(own[np.arange(1, _HEIGHTS + 1) * (len(own) - 1) // _HEIGHTS]):
             values[target.recorded] = state
             heights[number, at] = target.log_density(values)
             fits[number, at] = target.log_likelihood(values)
@@ -50,12 +49,13 @@ def in_modes_that_matter(target: Target, chains: Sequence[Chain], states: Floats
         usable = np.isfinite(heights)
         count = usable.sum(axis=1)
         height, fit = (np.sum(x, axis=1, where=usable) / count for x in (heights, fits))
-        mass = height + np.log(_NORMAL_WIDTH * states[:, :, real].std(axis=1) + 1e-300).sum(axis=1)
+        widths = _NORMAL_WIDTH * np.array([own[:, real].std(axis=0) for own in states])
+        mass = height + np.log(widths + 1e-300).sum(axis=1)
         # Widths that move together overstate a mode, as on the plain of a hierarchy's vague priors.
         # But none has more mass than all of the prior would at that likelihood.
         mass = np.where(count, np.fmin(mass, fit), -np.inf)
         if not count[best := mass.argmax()]:
-            return np.ones(len(chains), dtype=bool)
+            return np.ones(len(states), dtype=bool)
         lower, worse = (_NEGLIGIBLE + 3 * x[best, usable[best]].std() for x in (heights, fits))
     is_high = (height >= height[best] - lower) | (mass >= mass[best] - _NEGLIGIBLE)
     return is_high & ((fit >= fit[best] - worse) | (mass >= mass[best] - worse))

@@ -17,8 +17,10 @@ from bugsflow.graph.lineage import Lineage, joined
 from bugsflow.graph.pymc_model import layout_of
 from bugsflow.sampler import tuning
 from bugsflow.sampler.chain import Chain, Crew
+from bugsflow.sampler.learning import freeze, learn
 from bugsflow.sampler.machine import Machine
 from bugsflow.sampler.replay import Replay
+from bugsflow.sampler.scouting import scouts_for
 from bugsflow.sampler.starts import find_starts
 from bugsflow.sampler.target import Target, posterior_of
 
@@ -159,7 +161,7 @@ class Sweep(BlockedStep):
     def stop_tuning(self) -> None:
         self.tune, self._windows = False, []
         if self._chain:
-            tuning.freeze([self._chain])
+            freeze([self._chain])
 
     def step(self, point: Point) -> tuple[Point, list[dict[str, Any]]]:
         rewritten = self._points.changing
@@ -190,7 +192,7 @@ class Sweep(BlockedStep):
         # With no other step to wait for, tuning can run ahead: with scouts, and rival plans.
         ahead = self.tune and self._compiled.alone
         if point is None:
-            rngs = self.rng.spawn(tuning.scouts_for(self._plan, 1) if ahead else 1)
+            rngs = self.rng.spawn(scouts_for(self._plan, 1) if ahead else 1)
             inits = [self._inits[self.rng.integers(len(self._inits))]] if self._inits else []
             chains = machine.chains(rngs, inits)
         else:
@@ -200,9 +202,9 @@ class Sweep(BlockedStep):
             tuned = tuning.tune(machine.planner, chains, 1, None, Crew(1, None))
             self._plan, self._windows = tuned.plan, []
             return tuned.chains[0]
-        tuning.learn(self._plan, chains, chains[0].values[None, None, self._plan.target.recorded])
+        learn(self._plan, chains, chains[0].values[None, None, self._plan.target.recorded])
         if not self.tune:
-            tuning.freeze(chains)
+            freeze(chains)
         return chains[0]
 
     def _learn(self, chain: Chain, state: Floats) -> None:
@@ -210,7 +212,7 @@ class Sweep(BlockedStep):
             self._window.append(state)
         self._seen += 1
         if self._seen == self._windows[0]:
-            tuning.learn(self._plan, [chain], np.array(self._window)[None])
+            learn(self._plan, [chain], np.array(self._window)[None])
             self._windows, self._window, self._seen = self._windows[1:], [], 0
 
 

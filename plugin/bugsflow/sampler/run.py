@@ -27,8 +27,9 @@ from bugsflow.sampler.replay import Replay
 from bugsflow.sampler.resuming import SavedRound, bookmark_of, carried_on, checkpointed
 from bugsflow.sampler.rounds import Rounds
 from bugsflow.sampler.samples import Progress, Samples, Settings, Timings, Unmonitored
+from bugsflow.sampler.scouting import scouts_for
 from bugsflow.sampler.states import sampled_states
-from bugsflow.sampler.tuning import scouts_for, tune
+from bugsflow.sampler.tuning import tune
 
 _OWN_SCOUTS = 2  # at least, beside those with initial values
 _PRIOR_DRAWS = 2000

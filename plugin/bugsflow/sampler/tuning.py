@@ -13,6 +13,7 @@ import numpy as np
 from bugsflow.arrays import Floats, Integers
 from bugsflow.diagnostics.mixing import ess_of_mean
 from bugsflow.sampler.chain import Chain, Crew
+from bugsflow.sampler.learning import freeze, learn, run_window
 from bugsflow.sampler.modes import (
     in_modes_that_matter,
     landmarks,
@@ -24,27 +25,21 @@ from bugsflow.sampler.modes import (
 from bugsflow.sampler.plan import Plan
 from bugsflow.sampler.planner import Planner, Recipe
 from bugsflow.sampler.rivals import RIVALS, Standing
-from bugsflow.sampler.steps.magnitudes import searching_steps
+from bugsflow.sampler.scouting import FEWEST_SCOUTS, WINDOWS, scouted
 from bugsflow.sampler.steps.step import History
-from bugsflow.sampler.target import Coordinates
 
 _LOG = logging.getLogger(__name__)
 
-_SCOUTING = (12, 28, 50)  # sweeps in each window in which a chain learns by itself
-_POOLED = (150, 350)
+_POOLED = (150, 350)  # sweeps in each window
 _TRIAL = (25, 50, 100, 250)
+_TELLING = 100  # sweeps in a window; fewer cannot judge a plan, or say where chains have been
 _MOST_SWEEPS = 20_000
 _ENOUGH_ESS = 30
 _CLEARLY_BETTER = 1.15
-_FEWEST_SCOUTS, _MOST_SCOUTS = 4, 16  # a single chain needs the same search as several
 _MOST_POOLED = 8
-_NUDGE = 1e-9
 # In nanoseconds of planned work:
-_SCOUTING_COST = 3e8
 _CHEAP_WINDOW = 1e6  # a window shorter than this is lengthened, as better tuning is all but free
 _EXTENSION_COST = 2e10
-_HISTORY_NUMBERS = 5_000_000  # per chain
-_HISTORY_DRAWS = 1200
 
 
 @dataclass(frozen=True)
@@ -78,35 +73,13 @@ class Tuned:
         return max(self.ess - 2 * len(self.states), 0.1) / self.window / self.plan.cost
 
 
-def scouts_for(plan: Plan, chains: int) -> int:
-    return max(
-        chains,
-        _FEWEST_SCOUTS,
-        min(_MOST_SCOUTS, int(_SCOUTING_COST / (plan.cost * sum(_SCOUTING)))),
-    )
-
-
 def windows(sweeps: int | None) -> tuple[list[int], list[int]]:
     """The lengths of the windows of scouting and of pooled tuning, for a given total or none."""
     if sweeps is None:
-        return list(_SCOUTING), list(_POOLED)
-    ends = np.cumsum([0, *_SCOUTING, *_POOLED])
+        return list(WINDOWS), list(_POOLED)
+    ends = np.cumsum([0, *WINDOWS, *_POOLED])
     lengths = np.diff(np.round(ends * sweeps / ends[-1])).astype(int).tolist()
-    return [n for n in lengths[: len(_SCOUTING)] if n], [n for n in lengths[len(_SCOUTING) :] if n]
-
-
-def learn(plan: Plan, chains: Sequence[Chain], states: Floats) -> None:
-    """Tune some chains alike, from their `states[chain, draw, column]`."""
-    history = History(states, plan.target.column)
-    memories = {step: step.tuned(history, chains[0].memories.get(step)) for step in plan.steps}
-    for chain in chains:
-        chain.memories = {step: memory.copy() for step, memory in memories.items()}
-
-
-def freeze(chains: Sequence[Chain]) -> None:
-    for chain in chains:
-        for step, memory in chain.memories.items():
-            step.freeze(memory)
+    return [n for n in lengths[: len(WINDOWS)] if n], [n for n in lengths[len(WINDOWS) :] if n]
 
 
 def tune(
@@ -121,25 +94,27 @@ def tune(
 
     With a number of `sweeps`, tuning is not lengthened for mixing badly.
     """
-    scouting, pooled = windows(sweeps)
-    pool = max(count, min(_FEWEST_SCOUTS, given or len(scouts)))
-    crew.begin("tuning", len(scouts) * sum(scouting) + pool * sum(pooled))
-    plan = planner.plan(planner.first)
-    _move_off_bounds(plan, scouts)
-    found = _scouted(planner, scouts, given, scouting, crew)
-    good = np.flatnonzero(in_modes_that_matter(plan.target, scouts, found))
+    alone, pooled = windows(sweeps)
+    pool = max(count, min(FEWEST_SCOUTS, given or len(scouts)))
+    crew.begin("tuning", len(scouts) * sum(alone) + pool * sum(pooled))
+    target, found = planner.plan(planner.first).target, scouted(planner, scouts, given, alone, crew)
+    good = np.flatnonzero(in_modes_that_matter(target, found))
 
     def begun(recipe: Recipe, among: Integers, size: int) -> Tuned:
-        copies = [scout.copy(scout.rng.spawn(1)[0]) for scout in scouts]
-        chains = reseeded(copies, spread_out(plan.target, found, among, size), size)
-        return Tuned(recipe, planner.plan(recipe), chains, found[among], sum(scouting))
+        chosen = spread_out(target, found, among, size)
+        chains = _copies([scouts[which] for which in np.resize(chosen, size)])
+        return Tuned(recipe, planner.plan(recipe), chains, found[among], sum(alone))
 
     tuned = begun(planner.first, good[good < given] if good[0] < given else good, pool)
     tuned = _pooled(tuned, pooled, crew, lengthen=sweeps is None)
-    if tuned.window >= _TRIAL[-2]:
+    if tuned.window >= _TELLING:
         tuned = _best_of_rivals(planner, tuned, crew)
         tuned = tuned if sweeps else _lengthened(tuned, crew)
-        if unvisited(plan.target, found[good], tuned.states).any():
+        if unvisited(target, found[good], tuned.states).any():
+            # The chains may since have found a mode beside which the scouts' are nothing.
+            states = [*found[good], *tuned.states]
+            good = good[in_modes_that_matter(target, states)[: len(good)]]
+        if len(good) and unvisited(target, found[good], tuned.states).any():
             _LOG.debug("a scout was in a place that the chains have not visited")
             wider = begun(tuned.recipe, good, max(pool, min(len(good), _MOST_POOLED)))
             wider = replace(wider, sweeps=tuned.sweeps)
@@ -149,11 +124,15 @@ def tune(
     learn(tuned.plan, tuned.chains, tuned.states)
     if len(tuned.chains) > count:
         # Chains that were restarted lie last, and have no states of their own.
-        chosen = spread_out(plan.target, tuned.states, np.arange(len(tuned.states)), count)
-        marks = landmarks(plan.target, tuned.states) if tuned.window >= _TRIAL[-2] else []
+        chosen = spread_out(target, tuned.states, np.arange(len(tuned.states)), count)
+        marks = landmarks(target, tuned.states) if tuned.window >= _TELLING else []
         tuned = replace(tuned, chains=reseeded(tuned.chains, chosen, count), landmarks=tuple(marks))
     freeze(tuned.chains)
     return tuned
+
+
+def _copies(chains: Sequence[Chain]) -> list[Chain]:
+    return [chain.copy(chain.rng.spawn(1)[0]) for chain in chains]
 
 
 def _lengthened(tuned: Tuned, crew: Crew) -> Tuned:
@@ -166,41 +145,6 @@ def _lengthened(tuned: Tuned, crew: Crew) -> Tuned:
     return tuned
 
 
-def _move_off_bounds(plan: Plan, chains: Sequence[Chain]) -> None:
-    """A bound is infinitely far away on the scale that steps use, so none could leave it."""
-    real = Coordinates.join([step.moved for step in plan.steps])
-    real = real.take(~real.discrete)
-    for chain in chains:
-        start = chain.values[real.address]
-        if (inward := (start == real.low) * 1.0 - (start == real.high)).any():
-            moved = chain.values.copy()
-            moved[real.address] += inward * _NUDGE * np.fmin(real.high - real.low, 1 + abs(start))
-            if np.isfinite(plan.target.log_density(moved)):
-                chain.values = moved
-
-
-def _scouted(
-    planner: Planner, scouts: list[Chain], given: int, lengths: list[int], crew: Crew
-) -> Floats:
-    """Most scouts first search, but not those that the user placed, nor one in four: a wide plain
-    can outweigh every well in it."""
-    plan = planner.plan(planner.first)
-    searching = replace(plan, steps=(*searching_steps(planner), *plan.steps))
-
-    def scout(number: int) -> Floats:
-        chain, plans = scouts[number], [plan] * len(lengths)
-        if number >= given and number % 4:
-            plans[:-1] = [searching] * (len(lengths) - 1)
-        states = chain.values[None, plan.target.recorded]
-        for own, length in zip(plans, lengths, strict=True):
-            learn(own, [chain], states[None])
-            states = _window(own, chain, length, crew)
-            states = states[len(states) // 3 :]
-        return states
-
-    return np.stack(crew.each(scout, range(len(scouts)), plan.cost * sum(lengths)))
-
-
 def _pooled(tuned: Tuned, lengths: Sequence[int], crew: Crew, lengthen: bool = False) -> Tuned:
     plan = tuned.plan
     for length in lengths:
@@ -210,10 +154,10 @@ def _pooled(tuned: Tuned, lengths: Sequence[int], crew: Crew, lengthen: bool = F
             crew.begin("tuning", len(tuned.chains) * length)
 
         def work(chain: Chain, length: int = length) -> Floats:
-            return _window(plan, chain, length, crew)
+            return run_window(plan, chain, length, crew)
 
         states = np.stack(crew.each(work, tuned.chains, plan.cost * length))
-        good = np.flatnonzero(in_modes_that_matter(plan.target, tuned.chains, states))
+        good = np.flatnonzero(in_modes_that_matter(plan.target, states))
         chains = reseeded(tuned.chains, good, len(states))
         tuned = Tuned(
             tuned.recipe,
@@ -234,17 +178,15 @@ def _best_of_rivals(planner: Planner, tuned: Tuned, crew: Crew) -> Tuned:
             continue
         plan = planner.plan(recipe)
         crew.begin("tuning", len(tuned.chains) * sum(_TRIAL))
-        copies = [chain.copy(chain.rng.spawn(1)[0]) for chain in tuned.chains]
-        trial = _pooled(
-            replace(tuned, recipe=recipe, plan=plan, chains=copies), _TRIAL, crew, lengthen=True
-        )
+        trial = replace(tuned, recipe=recipe, plan=plan, chains=_copies(tuned.chains))
+        trial = _pooled(trial, _TRIAL, crew, lengthen=True)
+        # Too few effective draws cannot be counted, so a cheap plan gets as much work to show them.
+        more = int(trial.window * trial.plan.cost / tuned.plan.cost)
+        might_win = 2 * tuned.mixing * more > trial.mixing * trial.window
+        if tuned.ess < _ENOUGH_ESS and more > 2 * tuned.window and might_win:
+            crew.begin("tuning", len(tuned.chains) * more)
+            tuned = _pooled(tuned, [more], crew)
         _LOG.debug("%s: %s against %s", rival.__name__, trial, tuned)
         if trial.efficiency > _CLEARLY_BETTER * tuned.efficiency:
             tuned = trial
     return tuned
-
-
-def _window(plan: Plan, chain: Chain, length: int, crew: Crew) -> Floats:
-    room = max(10, min(_HISTORY_DRAWS, _HISTORY_NUMBERS // max(len(plan.target.recorded), 1)))
-    thin = -(-length // room)
-    return crew.advance(chain, plan, length // thin, thin)

@@ -13,9 +13,9 @@ from bugsflow.diagnostics.mixing import ess_of_mean
 from bugsflow.graph.graph import Nodes
 from bugsflow.graph.lineage import Lineage, joined
 from bugsflow.sampler.chain import Chain
+from bugsflow.sampler.learning import freeze, learn
 from bugsflow.sampler.machine import Machine
 from bugsflow.sampler.replay import Replay
-from bugsflow.sampler.tuning import freeze, learn
 
 _CHAINS = 2
 _DRAWS = 300  # of each chain

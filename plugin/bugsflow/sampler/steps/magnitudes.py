@@ -67,13 +67,13 @@ class Magnitudes(Step):
 
 
 def searching_steps(planner: Planner) -> list[Step]:
-    """For the nodes of small variables, unless they are conjugate and so have a single hill."""
+    """For the nodes of small variables, unless all are conjugate, and so have a single hill each."""
     target, every, graph = planner.target, planner.target.coordinates, planner.target.graph
     known = graph.values[graph.fixed]
     known = np.abs(known[:: len(known) // _SIZES + 1])
     sizes = np.append(known[(known > 0) & (known < np.inf)], 1)
     steps = planner.interweaving(())
-    which = planner.real[~planner.conjugates.found[planner.real]]
-    if len(which := which[np.bincount(every.group)[every.group[which]] <= _LARGEST_VARIABLE]):
+    which = planner.real[np.bincount(every.group)[every.group[planner.real]] <= _LARGEST_VARIABLE]
+    if not planner.conjugates.found[which].all():
         steps = [Slices(target, every.take(which), target.own_blankets.take(which)), *steps]
     return [Magnitudes(step, sizes) for step in steps]
