@@ -132,7 +132,15 @@ class Run:
             with suppress(InputError):
                 starts += machine.further_chains(rngs[given:])
         with np.errstate(over="ignore", invalid="ignore"):  # scouts can be very far out
-            tuned = tune(machine.planner, starts, settings.chains, settings.tune, crew, given)
+            tuned = tune(
+                machine.planner,
+                starts,
+                settings.chains,
+                settings.tune,
+                crew,
+                given,
+                self._rounds.outputs,
+            )
         course = self._rounds.first(tuned)
         course.tuning["outline"] = outline_of(machine.planner, tuned)
         course.tuning["endless"] = endless_node(tuned.plan.target, tuned.chains[0].values)

@@ -24,6 +24,7 @@ from bugsflow.sampler.modes import (
 )
 from bugsflow.sampler.plan import Plan
 from bugsflow.sampler.planner import Planner, Recipe
+from bugsflow.sampler.replay import Replay
 from bugsflow.sampler.rivals import RIVALS, Standing
 from bugsflow.sampler.scouting import FEWEST_SCOUTS, WINDOWS, scouted
 from bugsflow.sampler.steps.step import History
@@ -34,11 +35,13 @@ _POOLED = (150, 350)  # sweeps in each window
 _TRIAL = (25, 50, 100, 250)
 _TELLING = 100  # sweeps in a window; fewer cannot judge a plan, or say where chains have been
 _MOST_SWEEPS = 20_000
-_ENOUGH_ESS = 30
-_CLEARLY_BETTER = 1.15
+_HOMEWARD = 20  # sweeps
+_ENOUGH_ESS, _AMPLE_ESS = 30, 150
+_CLEARLY_BETTER, _FAR_BETTER = 1.15, 4
 _MOST_POOLED = 8
 # In nanoseconds of planned work:
 _CHEAP_WINDOW = 1e6  # a window shorter than this is lengthened, as better tuning is all but free
+_DEAR_WINDOW = 1e7
 _EXTENSION_COST = 2e10
 
 
@@ -70,7 +73,11 @@ class Tuned:
     @property
     def efficiency(self) -> float:
         # An ESS near the number of chains says only that they have not mixed.
-        return max(self.ess - 2 * len(self.states), 0.1) / self.window / self.plan.cost
+        return max(self.ess - 2 * len(self.states), 0) / self.window / self.plan.cost
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self.plan.cost * self.window > _DEAR_WINDOW and not self.efficiency
 
 
 def windows(sweeps: int | None) -> tuple[list[int], list[int]]:
@@ -89,6 +96,7 @@ def tune(
     sweeps: int | None,
     crew: Crew,
     given: int = 0,
+    monitors: Replay | None = None,
 ) -> Tuned:
     """`count` tuned chains from the scouts, of which the first `given` began where the user said.
 
@@ -106,21 +114,26 @@ def tune(
         return Tuned(recipe, planner.plan(recipe), chains, found[among], sum(alone))
 
     tuned = begun(planner.first, good[good < given] if good[0] < given else good, pool)
-    tuned = _pooled(tuned, pooled, crew, lengthen=sweeps is None)
+    tuned = _pooled(tuned, pooled[:-1], crew)
+    # Gradients need no help from a hopeless plan, but the rivals for counts learn from its draws.
+    if sweeps or len(planner.counts) or not tuned.is_hopeless:
+        tuned = _pooled(tuned, pooled[-1:], crew, lengthen=sweeps is None)
     if tuned.window >= _TELLING:
-        tuned = _best_of_rivals(planner, tuned, crew)
-        tuned = tuned if sweeps else _lengthened(tuned, crew)
-        if unvisited(target, found[good], tuned.states).any():
+        first, tuned = tuned, _best_of_rivals(planner, tuned, crew)
+        tuned = tuned if sweeps else _lengthened(tuned, crew, monitors)
+        strays = good[unvisited(target, found[good], tuned.states)]
+        if len(strays):
             # The chains may since have found a mode beside which the scouts' are nothing.
-            states = [*found[good], *tuned.states]
-            good = good[in_modes_that_matter(target, states)[: len(good)]]
-        if len(good) and unvisited(target, found[good], tuned.states).any():
+            matter = in_modes_that_matter(target, [*found[good], *tuned.states])[: len(good)]
+            good, strays = good[matter], np.intersect1d(strays, good[matter])
+        were_slow = tuned.mixing > _FAR_BETTER * first.mixing
+        if len(strays) and not (were_slow and _come_home([scouts[s] for s in strays], tuned, crew)):
             _LOG.debug("a scout was in a place that the chains have not visited")
             wider = begun(tuned.recipe, good, max(pool, min(len(good), _MOST_POOLED)))
             wider = replace(wider, sweeps=tuned.sweeps)
             crew.begin("tuning", len(wider.chains) * sum(_TRIAL[-2:]))
             tuned = _pooled(wider, _TRIAL[-2:], crew, lengthen=True)
-            tuned = tuned if sweeps else _lengthened(tuned, crew)
+            tuned = tuned if sweeps else _lengthened(tuned, crew, monitors)
     learn(tuned.plan, tuned.chains, tuned.states)
     if len(tuned.chains) > count:
         # Chains that were restarted lie last, and have no states of their own.
@@ -135,14 +148,36 @@ def _copies(chains: Sequence[Chain]) -> list[Chain]:
     return [chain.copy(chain.rng.spawn(1)[0]) for chain in chains]
 
 
-def _lengthened(tuned: Tuned, crew: Crew) -> Tuned:
-    while tuned.restarted or tuned.ess < _ENOUGH_ESS:
+def _come_home(strays: list[Chain], tuned: Tuned, crew: Crew) -> bool:
+    """Whether scouts were only late to arrive, and soon do so with better steps."""
+
+    def go_on(stray: Chain) -> Floats:
+        chain = stray.copy(stray.rng.spawn(1)[0])
+        chain.memories = {step: memory.copy() for step, memory in tuned.chains[0].memories.items()}
+        return run_window(tuned.plan, chain, _HOMEWARD, crew)[_HOMEWARD // 2 :]
+
+    crew.begin("tuning", len(strays) * _HOMEWARD)
+    places = np.stack(crew.each(go_on, strays, tuned.plan.cost * _HOMEWARD))
+    return not unvisited(tuned.plan.target, places, tuned.states).any()
+
+
+def _lengthened(tuned: Tuned, crew: Crew, monitors: Replay | None) -> Tuned:
+    while tuned.restarted or (tuned.ess < _ENOUGH_ESS and not _mix_well(monitors, tuned)):
         more = 2 * tuned.window
         if tuned.sweeps + more > _MOST_SWEEPS or tuned.plan.cost * more > _EXTENSION_COST:
             break
         crew.begin("tuning", len(tuned.chains) * more)
         tuned = _pooled(tuned, [more], crew)
     return tuned
+
+
+def _mix_well(monitors: Replay | None, tuned: Tuned) -> bool:
+    """They can where other nodes never will, as when a mixture's labels switch."""
+    if monitors is None:
+        return False
+    rng, target = np.random.default_rng(0), tuned.plan.target
+    draws = [np.column_stack(monitors(target.sampled_states(s, rng), rng)) for s in tuned.states]
+    return not (ess_of_mean(np.stack(draws)) < _AMPLE_ESS).any()
 
 
 def _pooled(tuned: Tuned, lengths: Sequence[int], crew: Crew, lengthen: bool = False) -> Tuned:

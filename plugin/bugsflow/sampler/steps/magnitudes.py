@@ -67,7 +67,7 @@ class Magnitudes(Step):
 
 
 def searching_steps(planner: Planner) -> list[Step]:
-    """For the nodes of small variables, unless all are conjugate, and so have a single hill each."""
+    """For the nodes of small variables, unless all are conjugate and so have one hill each."""
     target, every, graph = planner.target, planner.target.coordinates, planner.target.graph
     known = graph.values[graph.fixed]
     known = np.abs(known[:: len(known) // _SIZES + 1])
