@@ -50,11 +50,45 @@ def test_windows_of_any_width_truncate_nothing(survivors, window):
     check(run_steps(*windowed(*window), draws=10_000), survivors)
 
 
-def test_a_step_that_draws_counts_from_outside_their_windows_is_caught(survivors):
-    machine, steps = windowed(0, 5)
-    steps[1].numbers[-6:] = np.tile([0, np.inf], 3)
-    with pytest.raises(AssertionError, match="Monte Carlo errors"):
-        check(run_steps(machine, steps, draws=10_000), survivors)
+def test_counts_whose_weights_underflow_are_not_lost():
+    """The count is far out in its prior's tail, where the sum holds only its lower values."""
+    text = "model { m ~ dgamma(5e6, 1e6)\n N ~ dpois(m)\n y ~ dnorm(N, 0.1) }"
+    machine = machine_of(text, y=224)
+
+    def log_density(n):
+        return stats.nbinom.logpmf(n, 5e6, 1e6 / (1 + 1e6)) - 0.05 * (224 - n) ** 2
+
+    (exact,) = on_grid(log_density, np.arange(150, 230))
+    assert abs(stats.poisson.logpmf(round(exact[0]), 5) + 500) < 10
+    target = machine.plan.target
+    every = target.coordinates
+    step = within_windows(target, every.take(~every.discrete), np.array([[170, 205]]))
+    steps = [Slices(target, every, target.own_blankets), step]
+    assert_moments(run_steps(machine, steps)["N"], *exact)
+
+
+def test_states_that_real_nodes_depend_on_are_drawn_together():
+    machine = machine_of(
+        """model { stay ~ dbeta(2, 2)\n z[1] ~ dbern(0.3)
+        z[2] ~ dbern(ifelse(z[1] == 1, stay, 1 - stay))
+        for (t in 1:2) { x[t] ~ dnorm(2 * z[t] * stay, 1)\n y[t] ~ dnorm(x[t], 1) } }""",
+        y=[2.5, 0.5],
+    )
+
+    def log_density(stay, a, b):
+        data = -((2.5 - 2 * a * stay) ** 2 + (0.5 - 2 * b * stay) ** 2) / 4
+        chance = np.where(a, 0.3, 0.7) * np.where(a == b, stay, 1 - stay)
+        return np.log(stay * (1 - stay) * chance) + data
+
+    stay, *states = on_grid(log_density, (np.arange(200) + 0.5) / 200, [0, 1], [0, 1])
+    target, variables = machine.plan.target, machine.plan.target.graph.variables
+    every = target.coordinates
+    parameter, x = (
+        np.flatnonzero(np.isin(every.address, variables[name].addresses)) for name in ("stay", "x")
+    )
+    step = within_windows(target, every.take(parameter), np.tile([0, 1], (2, 1)))
+    draws = run_steps(machine, [Slices(target, every.take(x), target.own_blankets.take(x)), step])
+    check(draws, {"stay": stay, "z": np.transpose(states)})
 
 
 class Misplaced(SlowDirections):
@@ -120,6 +154,9 @@ def test_tuning_chooses_the_step_and_another_process_can_make_it_again(model, ki
     machine = model(rng)
     tuned = tune(machine.planner, machine.chains(rng.spawn(4)), 4, None, Crew(1, None))
     assert kind in map(type, tuned.plan.steps)
+
+    others = [step.moved.address for step in tuned.plan.steps if type(step) is not kind]
+    assert np.isin(machine.planner.target.coordinates.address, np.concatenate(others)).all()
 
     outline = json.loads(json.dumps(outline_of(machine.planner, tuned)))
     again = plan_from(outline, model(np.random.default_rng(1)))

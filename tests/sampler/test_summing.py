@@ -12,7 +12,7 @@ from bugsflow.graph.lineage import Lineage
 from bugsflow.native.operations import Fold
 from bugsflow.sampler.starts import find_starts
 from bugsflow.sampler.summing import emission
-from bugsflow.sampler.summing.summed import summed_out
+from bugsflow.sampler.summing.summed import summed_as_bounded, summed_out
 from bugsflow.sampler.target import posterior_of
 
 PRIORS = "a ~ dbeta(2, 2); b ~ dbeta(2, 2); c ~ dunif(0, 1); m ~ dnorm(0, 1); s ~ dgamma(2, 2)"
@@ -165,9 +165,12 @@ def check_density(shape, seed):
     text, simulate = SHAPES[shape]
     whole, summed = targets(text, **simulate(rng))
     assert not summed.coordinates.discrete.any()
+    for_one_step = summed_as_bounded(whole)
     for point in find_starts(whole, rng.spawn(3)):
         expected = logsumexp(enumerated(whole, point)[2])
-        assert summed.log_density(summed.lifted(point)) == pytest.approx(expected, rel=1e-11)
+        # One step's sum may drop terms that underflow, since that step then stands aside.
+        for each in [summed, for_one_step] if expected > -500 else [summed]:
+            assert each.log_density(each.lifted(point)) == pytest.approx(expected, rel=1e-11)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

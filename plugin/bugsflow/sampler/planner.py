@@ -26,6 +26,7 @@ from bugsflow.sampler.steps.slices import Slices
 from bugsflow.sampler.steps.slow import SlowDirections
 from bugsflow.sampler.steps.step import Step
 from bugsflow.sampler.summing.summed import summed_out
+from bugsflow.sampler.summing.windows import Windows
 from bugsflow.sampler.target import Coordinates, Target
 
 _MOST_ENUMERATED = 12  # values of a count; categories have no order, and are always enumerated
@@ -101,7 +102,8 @@ class Planner:
         return (step,) if step.cost < _DEAREST_JOINT_DRAW * singly else ()
 
     def uncovered(self, joint: Sequence[Step], among: Integers) -> Integers:
-        covered = joined([step.moved.address for step in joint])
+        # Outside the windows, parameters need steps of their own to go farther.
+        covered = joined([step.moved.address for step in joint if not isinstance(step, Windows)])
         return among[~np.isin(self.target.coordinates.address[among], covered)]
 
     def plan(self, recipe: Recipe) -> Plan:

@@ -99,9 +99,9 @@ def gradients_along_series(standing: Standing) -> Recipe | None:
 
 
 def counts_summed(standing: Standing) -> Recipe | None:
-    """The global parameters as one block, free of the counts that hold them back."""
+    """The global parameters as one block, free of the discrete nodes that hold them back."""
     planner, target, joint = standing.planner, standing.planner.target, standing.recipe.joint
-    if not len(planner.counts) or not len(leaders := _leaders(planner)):
+    if not (discrete := target.coordinates.discrete.sum()) or not len(leaders := _leaders(planner)):
         return None
     if standing.mixing > _HELD_BACK or any(
         isinstance(step, Windows) and step.share_outside(standing.history) < _SELDOM
@@ -110,9 +110,9 @@ def counts_summed(standing: Standing) -> Recipe | None:
         return None
     windows = windows_of(target, standing.history)
     step = within_windows(target, target.coordinates.take(leaders), windows)
-    if step is None or len(step.counts) < _NEARLY_ALL * len(planner.counts):
+    if step is None or len(step.counts) < _NEARLY_ALL * discrete:
         return None
-    others = [each for each in joint if not isinstance(each, Block | Windows)]
+    others = [each for each in joint if not isinstance(each, Windows)]
     return replace(standing.recipe, joint=(*others, step))
 
 
@@ -148,9 +148,9 @@ def without_the_first_block(standing: Standing) -> Recipe | None:
 RIVALS: tuple[Callable[[Standing], Recipe | None], ...] = (
     gradients,
     gradients_along_series,
+    global_block,
     counts_summed,
     counts_summed_more_widely,
-    global_block,
     slow_directions,
     without_interweaving,
     without_the_first_block,

@@ -32,12 +32,17 @@ class _Paths(NamedTuple):
 
 
 @inlined
+def weight_of(options: Integers, values: Floats, option: int) -> float:
+    weight = values[options[option, FACTORS]] * values[options[option, FACTORS + 1]]
+    return weight * values[options[option, FACTORS + 2]]
+
+
+@inlined
 def chosen_option(options: Integers, values: Floats, first: int, luck: float) -> int:
     """One of a state's options, by their weights and a uniform number."""
     left, at, option = luck * values[options[first, TOTAL]], first, first
     while True:
-        weight = values[options[option, FACTORS]] * values[options[option, FACTORS + 1]]
-        weight *= values[options[option, FACTORS + 2]]
+        weight = weight_of(options, values, option)
         # Rounding must never lead to an option that has no weight.
         if weight > 0:
             at, left = option, left - weight

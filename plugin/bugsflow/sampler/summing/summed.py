@@ -17,6 +17,8 @@ from bugsflow.sampler.summing.recovery import PathDraws
 from bugsflow.sampler.summing.terms import FULL, PARENT, Terms, new_terms
 from bugsflow.sampler.summing.totals import with_running_totals
 from bugsflow.sampler.summing.trellis import (
+    AS_CHANCE,
+    AS_LOG,
     DENSITIES,
     LAST,
     OPTIONS,
@@ -31,6 +33,7 @@ from bugsflow.sampler.target import Target
 _MOST_VALUES = 2000
 _FEW_VALUES = 12  # a count with more is otherwise sliced, which tries about this many:
 _SLICE_TRIES = 5
+_PATIENCE = 4  # how much more a sum may cost, if tuning is to judge it
 _LARGEST_VALUE = 2**30
 _MOST_ROOM = 30_000_000  # terms, at about 100 bytes each
 
@@ -51,9 +54,12 @@ def summed_out(target: Target) -> Target:
     return _with_counts_summed(target, single)
 
 
-def summed_as_bounded(target: Target, patience: float) -> Target | None:
-    """As `summed_out`, for nodes within their coordinates' bounds, at `patience` times the cost."""
-    summed = _summed(target, _single_discrete(target), NO_SPLITS, patience)
+def summed_as_bounded(target: Target) -> Target | None:
+    """As `summed_out`, for one step among others, and for nodes within their coordinates' bounds.
+
+    Such a sum may cost more, and may underflow sooner, since the other steps do without it.
+    """
+    summed = _summed(target, _single_discrete(target), NO_SPLITS, alone=False)
     return summed if isinstance(summed, Target) else None
 
 
@@ -76,7 +82,7 @@ def _with_counts_summed(target: Target, single: Flags) -> Target:
 
 
 def _summed(
-    target: Target, single: Flags, splits: Splits, patience: float = 1
+    target: Target, single: Flags, splits: Splits, alone: bool = True
 ) -> Target | Flags | None:
     """None if nothing can be summed. If only some of the split counts can, flags for those."""
     every = target.coordinates
@@ -88,10 +94,13 @@ def _summed(
         return None
     unordered = np.array([n.distribution.name == "dcat" for n in target.graph.nodes])[every.group]
     sliced = (sizes > _FEW_VALUES) & ~unordered & ~np.isin(every.address, splits.seen)
-    layers = layers_of(target, which, patience * np.where(sliced, _SLICE_TRIES, sizes)[which])
-    if not (chosen := harmless(target, layers)).any():
+    tries = np.where(sliced, _SLICE_TRIES, sizes)[which] * (1 if alone else _PATIENCE)
+    layers = layers_of(target, which, tries)
+    chosen = harmless(target, layers) if alone else np.ones(len(layers.first) - 1, dtype=bool)
+    if not chosen.any():
         return np.zeros(len(splits.seen), dtype=bool) if len(splits.seen) else None
-    opened, wary = _logarithms_read(target, layers.rows.items), _of_any_size(target)
+    opened = _logarithms_read(target, layers.rows.items)
+    forms = np.where(_of_any_size(target), AS_LOG, 0 if alone else AS_CHANCE)
     source, primitives = source_of(target, joined([opened, layers.rows.items]))
     widths = np.diff(target.rows.start)[layers.rows.items]
     longest = int(np.add.reduceat(layers.rows.totals(widths) + 1, layers.first[:-1]).max())
@@ -100,7 +109,7 @@ def _summed(
     while room <= _MOST_ROOM:
         terms, trellis = new_terms(room, primitives), new_trellis(room, layers, longest)
         source.bound[:] = NONE
-        sum_components(source, terms, layers, opened, wary, chosen, trellis)
+        sum_components(source, terms, layers, opened, forms, chosen, trellis)
         room *= 4
         if terms.used[FULL]:
             continue

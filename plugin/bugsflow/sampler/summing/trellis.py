@@ -47,6 +47,7 @@ from bugsflow.sampler.summing.weights import (
     WORK,
     chance_of,
     degree_of,
+    exponentiate,
     log_of,
     multiply_out,
 )
@@ -60,6 +61,8 @@ _FREE_DENSITIES = 16
 # The first components pay for densities that later ones share, out of this much of a whole sweep.
 _SHARED_DENSITIES = 0.25
 
+# How a row's density enters a weight. By default it is a chance where that spares a logarithm.
+AS_LOG, AS_CHANCE = 1, 2
 # Of a state. It is dead if its chance is ZERO.
 _KEY, _FIRST_EDGE, _LOG, _CHANCE, _FIRST_OPTION = range(5)
 # Of an edge: its node's value, the state that it leads to, its densities, and their weight.
@@ -105,7 +108,7 @@ def new_trellis(room: int, layers: Layers, longest_list: int) -> Trellis:
 
 @lean
 def _follow(
-    source: Source, terms: Terms, rows: Integers, wary: Flags, found: Integers, work: Integers
+    source: Source, terms: Terms, rows: Integers, forms: Integers, found: Integers, work: Integers
 ) -> tuple[int, int, int]:
     """Clone a layer's rows. Gives how many densities it `found`, or NONE if one is impossible;
     how many of them are new; and how much it read."""
@@ -116,8 +119,10 @@ def _follow(
         if source.rows.first_output[row] == source.rows.first_input[row]:
             if chance_of(terms, term, work) == ZERO:
                 return NONE, new, reads
-            if wary[row]:
+            if forms[row] == AS_LOG:
                 terms.facts[term, CHANCE] = STAYS_LOG
+            elif forms[row] == AS_CHANCE:
+                exponentiate(terms, term)
             found[count], count = term, count + 1
             new += term >= known and kind_of(terms, term) != NUMBER
     return count, new, reads
@@ -141,7 +146,7 @@ def _carried(source: Source, layers: Layers, layer: int, before: Integers, after
 
 @lean
 def _unfold(
-    source: Source, terms: Terms, layers: Layers, wary: Flags, trellis: Trellis, component: int
+    source: Source, terms: Terms, layers: Layers, forms: Integers, trellis: Trellis, component: int
 ) -> bool:
     """List a component's states and edges, unless they cost too much."""
     states, edges, lists = trellis.states, trellis.edges, trellis.lists
@@ -168,7 +173,7 @@ def _unfold(
                     return False
                 source.bound[layers.address[layer]] = number(terms, float(value))
                 room = trellis.edge_densities[filled:]
-                found, new, reads = _follow(source, terms, rows, wary, room, trellis.work)
+                found, new, reads = _follow(source, terms, rows, forms, room, trellis.work)
                 reads_left, new_left = reads_left - reads - len(after), new_left - new
                 if new_left < 0 <= trellis.used[_CREDIT] + new_left:
                     trellis.used[_CREDIT], new_left = trellis.used[_CREDIT] + int(new_left), 0.0
@@ -348,16 +353,16 @@ def sum_components(
     terms: Terms,
     layers: Layers,
     opened: Integers,
-    wary: Flags,
+    forms: Integers,
     chosen: Flags,
     trellis: Trellis,
 ) -> None:
     """Sum the `chosen` components that are cheap enough. The `opened` rows are cloned first, to
-    show what is inside them. Densities of `wary` rows stay logarithms."""
+    show what is inside them. `forms` are those of the rows' densities."""
     for row in opened:
         clone(source, terms, widened(row))
     for component in range(len(chosen)):
         if terms.used[FULL]:
             return
-        if chosen[component] and _unfold(source, terms, layers, wary, trellis, component):
+        if chosen[component] and _unfold(source, terms, layers, forms, trellis, component):
             _sum_back(source, terms, layers, trellis, component)

@@ -16,6 +16,7 @@ from bugsflow.sampler.summing.terms import (
     DEGREE,
     DENSITY,
     DIVIDE,
+    EXP,
     FOLD,
     GREATEST_DEGREE,
     IFELSE,
@@ -48,6 +49,7 @@ STAYS_LOG = -2  # in place of a chance
 _PARTS = 64  # of one density that are looked at
 _LONGEST_PRODUCT = 2 * _PARTS
 WORK = 3 * _PARTS + 1 + _LONGEST_PRODUCT
+_LEAST_LOG = -500.0  # below this a chance is 0, before it can lose digits
 _POOLED_DEGREE = 4  # a term that is repeated more than this has a logarithm of its own
 
 
@@ -136,6 +138,16 @@ def chance_of(terms: Terms, density: int, work: Integers) -> int:
     if terms.facts[density, CHANCE] == NONE:
         terms.facts[density, CHANCE] = _exponential(terms, widened(density), work)
     return terms.facts[density, CHANCE]
+
+
+@inlined
+def exponentiate(terms: Terms, density: int) -> None:
+    """Make a density's chance one factor, which the many edges that have it can share."""
+    chance = terms.facts[density, CHANCE]
+    if chance == STAYS_LOG or kind_of(terms, chance) == FOLD + MULTIPLY:
+        is_large = applied(terms, LESS, number(terms, _LEAST_LOG), density, NONE)
+        chance = applied(terms, IFELSE, is_large, applied(terms, EXP, density, NONE, NONE), ZERO)
+        terms.facts[density, CHANCE] = chance
 
 
 @inlined

@@ -1,23 +1,24 @@
-"""Moving parameters free of the counts below them, where those have no finite sum.
+"""Moving parameters free of the counts, or other discrete nodes, that cannot be summed for good.
 
 Tuning finds each count a window that it seldom leaves. While all are inside their windows, the
 parameters move under the sum over the windows, and the counts are then drawn from that sum. This
-leaves the posterior within the windows as it is, and does nothing outside them. The counts' own
-steps go in and out, so nothing is truncated: a poor window costs time only.
+leaves the posterior within the windows as it is, and does nothing outside them. Counts and
+parameters keep their own steps too, so nothing is truncated: a poor window costs time only.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from bugsflow.arrays import Floats
+from bugsflow.arrays import Floats, Integers
 from bugsflow.graph.lineage import joined
 from bugsflow.graph.rows import NONE
 from bugsflow.graph.walks import lists_of
+from bugsflow.native.jit import inlined
 from bugsflow.native.variates import uniform
 from bugsflow.sampler.steps.block import Block, advance_block
 from bugsflow.sampler.steps.step import History, Step
-from bugsflow.sampler.summing.recovery import PathDraws, chosen_option
+from bugsflow.sampler.summing.recovery import PathDraws, chosen_option, weight_of
 from bugsflow.sampler.summing.summed import summed_as_bounded
 from bugsflow.sampler.summing.terms import widened
 from bugsflow.sampler.summing.trellis import LAST, NEXT, TOTAL, VALUE
@@ -26,37 +27,57 @@ from bugsflow.sampler.target import Blankets, Coordinates, Target
 
 _MARGIN = 0.15  # of the range that tuning saw, on each side
 _STRETCHES = 4  # of each chain
-_PATIENCE = 4
 _NODE_COST = 15
 _SUM, _DRAW = range(2)  # whose programs
 
 
-def move_within_windows(move: Move) -> None:
-    """Sites: options. Lists and numbers: those of the block, then the addresses and values of the
-    sum's constants, then the counts' addresses and windows. The lists go on with each component's
-    first option, and end with the lengths of those earlier parts."""
-    values, options, lists, numbers = move.values, move.sites, move.lists, move.numbers
-    listed, numbered, constants, counts = lists[-4], lists[-3], lists[-2], lists[-1]
-    place, window = listed + constants, numbered + constants
-    for at in range(counts):
-        count = values[lists[place + at]]
-        if not numbers[window + 2 * at] <= count <= numbers[window + 2 * at + 1]:
-            return
-    for at in range(constants):
-        values[lists[listed + at]] = numbers[numbered + at]
-    perform(move, _SUM, BEFORE)
-    if not np.isfinite(perform(move, _SUM, DENSITY)):  # the sum has underflowed
-        return
-    advance_block(Move(move.code, values, options, lists[:listed], numbers[:numbered], move.memory))
-    perform(move, _DRAW, BEFORE)
-    for first in lists[place + counts : -4]:
+@inlined
+def _draw_paths(options: Integers, values: Floats, addresses: Integers, firsts: Integers) -> None:
+    place = 0
+    for first in firsts:
         option = widened(first)
         while option != NONE:
             if not options[option, LAST]:
                 option = chosen_option(options, values, option, uniform())
-            values[lists[place]] = options[option, VALUE]
+            values[addresses[place]] = options[option, VALUE]
             option, place = widened(options[option, NEXT]), place + 1
-    perform(move, _DRAW, VALUES)
+
+
+@inlined
+def _is_in_sum(options: Integers, values: Floats, addresses: Integers, firsts: Integers) -> bool:
+    """False if a count is outside its window, or so improbable that its weight has underflowed."""
+    place = 0
+    for first in firsts:
+        option = widened(first)
+        while option != NONE:
+            weighed = not options[option, LAST]
+            while options[option, VALUE] != values[addresses[place]]:
+                if options[option, LAST]:
+                    return False
+                option += 1
+            if weighed and not weight_of(options, values, option) > 0:
+                return False
+            option, place = widened(options[option, NEXT]), place + 1
+    return True
+
+
+def move_within_windows(move: Move) -> None:
+    """Sites: options. Lists and numbers: those of the block, then the addresses and values of the
+    sum's constants. The lists go on with the counts' addresses and each component's first option,
+    and end with the lengths of the earlier parts."""
+    values, options, lists, numbers = move.values, move.sites, move.lists, move.numbers
+    listed, numbered, constants, counts = lists[-4], lists[-3], lists[-2], lists[-1]
+    addresses, firsts = lists[listed + constants :], lists[listed + constants + counts : -4]
+    for at in range(constants):
+        values[lists[listed + at]] = numbers[numbered + at]
+    perform(move, _SUM, BEFORE)
+    perform(move, _DRAW, BEFORE)
+    if np.isfinite(perform(move, _SUM, DENSITY)) and _is_in_sum(options, values, addresses, firsts):
+        block = Move(move.code, values, options, lists[:listed], numbers[:numbered], move.memory)
+        advance_block(block)
+        perform(move, _DRAW, BEFORE)
+        _draw_paths(options, values, addresses, firsts)
+        perform(move, _DRAW, VALUES)
 
 
 def windows_of(target: Target, history: History) -> Floats:
@@ -76,8 +97,8 @@ def within_windows(target: Target, moved: Coordinates, windows: Floats) -> "Wind
     low, high = every.low.copy(), every.high.copy()
     low[every.discrete], high[every.discrete] = windows.T
     bounded = replace(target, coordinates=replace(every, low=low, high=high))
-    summed = summed_as_bounded(bounded, _PATIENCE)
-    return summed and Windows(target, summed, moved, windows)
+    summed = summed_as_bounded(bounded)
+    return Windows(target, summed, moved, windows) if summed else None
 
 
 class Windows(Step):
@@ -102,7 +123,6 @@ class Windows(Step):
         constants = len(target.values) + np.flatnonzero(summed.fixed[len(target.values) :])
         lists, numbers = self._block.lists, self._block.numbers
         lengths = np.array([len(lists), len(numbers), len(constants), len(counts)])
-        ends = np.column_stack([counts.low, counts.high]).reshape(-1)
         super().__init__(
             summed,
             moved,
@@ -111,7 +131,7 @@ class Windows(Step):
             ),
             paths.options.T,
             joined([lists, constants, counts.address, paths.first_option, lengths]),
-            np.concatenate([numbers, summed.values[constants], ends]),
+            np.concatenate([numbers, summed.values[constants]]),
             before,
         )
         self.counts = counts
