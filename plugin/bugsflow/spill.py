@@ -21,6 +21,10 @@ _FETCHED_BYTES = 1 << 17  # Linux cuts a request short at its read-ahead, by def
 _HUGE_PAGES = 1 << 22
 _PAUSE = 0.05  # seconds
 
+# Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise each of
+# NumPy's temporaries gets fresh pages, which take longer than its arithmetic.
+np.empty(3_000_000)
+
 
 class NoRoom(OSError):
     pass

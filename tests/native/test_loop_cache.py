@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -71,16 +72,20 @@ def test_a_change_to_what_a_loop_imports_changes_its_name(changed, tmp_path, mon
     (tmp_path / "native").mkdir()
     (tmp_path / "native" / "jit.py").write_text("import numba")
     (tmp_path / "loop.py").write_text(
-        "import numba\nfrom bugsflow.native import jit\n"
-        "from bugsflow.limits import (\n    LINKS,\n    NODES,\n)\n"
+        "from bugsflow.native import jit\nfrom bugsflow.limits import (\n  LINKS,\n  NODES,\n)\n"
     )
     monkeypatch.setattr(jit, "_PACKAGE", tmp_path)
     monkeypatch.setattr(jit, "_source_digest", jit._source_digest.__wrapped__)
     monkeypatch.setattr("bugsflow.limits.NODES", 1)
-    before = jit._source_digest("loop")
-    assert jit._source_digest("loop") == before
+
+    def name():
+        """Of a step's kernel, whose own file need not mention the compiler."""
+        return jit._stamped(SimpleNamespace(__name__="kernel", __module__="loop")).__qualname__
+
+    before = name()
+    assert name() == before
     if changed == "module":
         (tmp_path / "native" / "jit.py").write_text("import numba  # edited")
     else:
         monkeypatch.setattr("bugsflow.limits.NODES", 2)
-    assert jit._source_digest("loop") != before
+    assert name() != before

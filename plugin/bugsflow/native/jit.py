@@ -23,12 +23,12 @@ _IMPORT = re.compile(r"^from bugsflow\.([\w.]+) import (\([^)]*\)|.*)", re.MULTI
 
 
 @cache
-def _source_digest(module: str) -> str:
+def _source_digest(module: str, is_compiled: bool = False) -> str:
     """A hash of a module and of what it imports into compiled code, or nothing if it has no such
     code. numba itself would miss a change to a function or a constant in another file."""
     path = _PACKAGE.joinpath(*module.split(".")).with_suffix(".py")
     source = path.read_text(encoding="utf-8") if path.exists() else ""
-    if "numba" not in source and "native.jit" not in source:
+    if not (is_compiled or "numba" in source or "native.jit" in source):
         return ""
     parts = [source]
     for origin, names in _IMPORT.findall(source):
@@ -43,7 +43,7 @@ def _source_digest(module: str) -> str:
 
 
 def _stamped[F: Callable[..., Any]](function: F) -> F:
-    digest = _source_digest(function.__module__.removeprefix("bugsflow."))
+    digest = _source_digest(function.__module__.removeprefix("bugsflow."), is_compiled=True)
     function.__qualname__ = f"{function.__name__}_{digest}"
     return function
 

@@ -16,6 +16,7 @@ from bugsflow.library import draws
 from bugsflow.native.jit import bare, lean
 
 _STATE_NUMBERS = 4_000_000  # held at once
+_DRAWN_AT_ONCE = 30_000  # by a statement, so that NumPy's temporaries stay in the cache
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,11 @@ class Replay:
         """`results` get the wanted values, then the sum of the `densities`, which may be of single
         precision, or have no columns."""
         values = self.graph.values.copy()
-        step = max(1, _STATE_NUMBERS // max(self._width, 1) if self._generations else len(states))
+        step = len(states)
+        if groups := len(self.drawn):
+            at_once = _DRAWN_AT_ONCE * groups // (self._width - self._given)
+            step = min(_STATE_NUMBERS // self._width, at_once)
+        step = max(step, 1)
         for start in range(0, len(states), step):
             part = np.ascontiguousarray(states[rows := slice(start, start + step)])
             if self._generations:
