@@ -6,6 +6,7 @@ from benchmarks.calibration import ranks
 from benchmarks.calibration.cases import CASES
 
 from bugsflow.sampler.steps import block, rescaling
+from bugsflow.sampler.steps.magnitudes import Magnitudes  # scouts alone use it
 from bugsflow.sampler.steps.step import Step
 from bugsflow.tpc.likelihoods import LIKELIHOODS
 
@@ -67,5 +68,5 @@ def test_the_study_has_every_step_and_likelihood():
     while kinds:
         kinds += (kind := kinds.pop()).__subclasses__()
         methods.add(getattr(kind, "method", None))
-    assert methods - {None} <= {case.step for case in CASES.values()}
+    assert methods - {None, Magnitudes.method} <= {case.step for case in CASES.values()}
     assert {name.partition(", ")[2] for name in CASES} >= set(LIKELIHOODS) - {"normal"}

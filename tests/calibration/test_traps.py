@@ -26,8 +26,9 @@ def test_an_improper_posterior_is_named(name):
     assert "improper" in verdict.message
 
 
-def test_a_hidden_plain_is_found_wherever_the_chain_stands():
-    trap = TRAPS["improper: a flat log SD, with unlike groups"]
+@pytest.mark.parametrize("groups", ["alike", "unlike"])
+def test_a_hidden_plain_is_found_wherever_the_chain_stands(groups):
+    trap = TRAPS[f"improper: a flat log SD, with {groups} groups"]
     assert {trap.outcome(seed) for seed in range(1, 11)} == {"not converged"}
 
 

@@ -131,6 +131,8 @@ class Run:
             # Initial values may all lie in one mode, so scouts look for others if they can start.
             with suppress(InputError):
                 starts += machine.further_chains(rngs[given:])
+        # A chain can wander so far on an endless plain that nothing can be told from there.
+        endless = endless_node(machine.plan.target, starts[0].values)
         with np.errstate(over="ignore", invalid="ignore"):  # scouts can be very far out
             tuned = tune(
                 machine.planner,
@@ -143,7 +145,9 @@ class Run:
             )
         course = self._rounds.first(tuned)
         course.tuning["outline"] = outline_of(machine.planner, tuned)
-        course.tuning["endless"] = endless_node(tuned.plan.target, tuned.chains[0].values)
+        course.tuning["endless"] = endless or endless_node(
+            tuned.plan.target, tuned.chains[0].values
+        )
         course.tuning["landmarks"] = tuned.landmarks
         course.tuning["seconds"] = crew.seconds() - start
         return course
