@@ -6,6 +6,7 @@ from scipy import stats
 from tests.sampler.exact import assert_moments, graph_of, on_grid
 
 from bugsflow.sampler.machine import Machine
+from bugsflow.sampler.modes import in_modes_that_matter
 from bugsflow.sampler.run import sample
 from bugsflow.sampler.samples import Settings
 
@@ -130,3 +131,40 @@ def test_a_monitor_that_is_sometimes_undefined_is_still_judged():
     assert "root" in short.verdict.message
     assert whole.verdict.outcome == "converged"
     assert "root is undefined" in whole.warnings[0]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_power_law_with_a_tiny_coefficient_under_a_vague_prior(seed):
+    x = np.linspace(100, 1600, 30)
+    y = np.random.default_rng(1).normal(1e-5 * x**3, 800)
+    text = """model {
+      a ~ dnorm(0, 1e-4); b ~ dnorm(0, 1e-4)
+      for (i in 1:30) { y[i] ~ dnorm(a * x[i]^b, 1 / 800^2) } }"""
+    found = sample(graph_of(text, x=x, y=y), Settings(seed))
+    assert found.verdict.outcome == "converged"
+
+    def log_density(b):
+        """With a integrated out, over which its prior is level."""
+        squares = (x ** (2 * b[:, None])).sum(axis=1)
+        return (x ** b[:, None] @ y) ** 2 / squares / (2 * 800**2) - np.log(squares) / 2
+
+    assert_moments(found.monitors["b"].draws, *on_grid(log_density, np.linspace(2, 4, 2000))[0])
+
+
+def test_a_mode_that_is_high_only_because_its_hierarchy_is_squeezed_is_dropped():
+    """With the factor's sign reversed, its first measure pulls all its scores towards 0."""
+    text = """model {
+      for (i in 1:150) { f[i] ~ dnorm(0, tau); y[i] ~ dnorm(f[i], 1); z[i] ~ dnorm(l * f[i], 4) }
+      l ~ dnorm(0, 0.001); tau ~ dgamma(1, 0.01) }"""
+    rng = np.random.default_rng(1)
+    f = rng.normal(size=150)
+    machine = Machine(graph_of(text, y=rng.normal(f), z=rng.normal(f, 0.5)))
+    target, states = machine.plan.target, []
+    for loading in (1, -20):
+        scores = (f + rng.normal(0, 0.4, (50, 150))) / loading
+        values = {"f": scores, "l": rng.normal(loading, 0.05, 50), "tau": rng.gamma(75, size=50)}
+        values["tau"] *= loading**2 / 75
+        states.append(np.empty((50, len(target.recorded))))
+        for name, drawn in values.items():
+            states[-1][:, target.column[target.graph.variables[name].addresses]] = drawn
+    assert in_modes_that_matter(target, states).tolist() == [True, False]

@@ -189,6 +189,21 @@ def carrying_steps(machine):
     return [moves, *non_centred_steps(target, machine.planner.families, everything)]
 
 
+def test_a_block_in_logs_keeps_to_its_signs_and_leaves_the_rest_alone():
+    machine = machine_of("model { a ~ dnorm(0.5, 1); b ~ dnorm(0, 1); y ~ dnorm(a * b, 1) }", y=-1)
+    target = machine.plan.target
+    signs = np.where(target.coordinates.address == target.graph.variables["a"].addresses, 1, -1)
+    steps = [slices(machine), block.Block(target, target.coordinates, signs.tolist())]
+    draws = run_steps(machine, steps, draws=20_000)
+
+    def log_density(a, b):
+        return -((a - 0.5) ** 2 + b**2 + (a * b + 1) ** 2) / 2
+
+    exact = on_grid(log_density, *[np.linspace(-7, 7, 700)] * 2)
+    for name, own in zip("ab", exact, strict=True):
+        assert_moments(draws[name], *own)
+
+
 def test_parents_move_with_their_children():
     machine = machine_of(HIERARCHY, y=Y)
     draws = run_steps(machine, carrying_steps(machine))

@@ -26,9 +26,10 @@ _STEPS = {
     "exchange": "slice updates that keep a sum fixed",
     "factor slice": "adaptive Metropolis-Hastings proposals with factor slice sampling "
     "(Tibbits et al. 2014)",
+    "factor slice, in logs": "block updates on the log scale",
     "factor slice, summing over counts": "block updates with the latent counts summed out",
     "joint normal draw": "joint draws of the normal nodes (Rue 2001)",
-    "NUTS": "the No-U-Turn sampler (Hoffman and Gelman 2014)",
+    "NUTS": "the No-U-Turn sampler (Hoffman and Gelman 2014) with locally smaller steps",
     "slice": "quantile slice sampling (Heiner et al. 2024)",
     "slice along slow directions": "slice sampling along principal axes",
     "slice, carrying its children": "interweaving of centred and non-centred updates "

@@ -22,8 +22,10 @@ def outline_of(planner: Planner, tuned: Tuned) -> dict[str, Any]:
         runs = {"runs": np.flatnonzero(np.diff(moved, prepend=False, append=False)).tolist()}
         if isinstance(step, Windows):
             return runs | {"windows": step.windows.tolist()}
-        assert isinstance(step, Block | Hamiltonian)
-        return runs | {"series": bool(step.series)} if isinstance(step, Hamiltonian) else runs
+        if isinstance(step, Hamiltonian):
+            return runs | {"series": bool(step.series)}
+        assert isinstance(step, Block)
+        return runs | {"signs": step.signs}
 
     return vars(tuned.recipe) | {
         "joint": [joint(step) for step in tuned.recipe.joint],
@@ -49,7 +51,7 @@ def plan_from(outline: dict[str, Any], machine: Machine) -> Plan:
             summing = within_windows(target, moved, np.array(step["windows"]))
             assert summing
             return summing
-        return Block(target, moved)
+        return Block(target, moved, step["signs"])
 
     choices["joint"] = tuple(map(joint, outline["joint"]))
     plan = planner.plan(Recipe(**choices))

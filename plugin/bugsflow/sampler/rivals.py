@@ -20,7 +20,7 @@ _LARGEST_LEADING_VARIABLE = 14
 _FEWEST_FOR_GRADIENTS = 8
 _GOOD_ENOUGH = 10  # evaluations of the whole density for an effective draw
 _HARDLY_MOVING = 0.03  # effective draws in a sweep
-_HELD_BACK = 0.25  # likewise
+_CRAWLING, _HELD_BACK = 0.1, 0.25  # likewise
 _SELDOM, _NEARLY_ALL = 0.01, 0.9
 _MOST_DRIFTING = 300  # counts; with more, their rounding stops any long move
 _WIDE_SCALE = 0.6  # the SD of a scale or a precision, in logs
@@ -73,6 +73,23 @@ def global_block(standing: Standing) -> Recipe | None:
         return None
     block = Block(planner.target, planner.target.coordinates.take(leaders))
     return replace(standing.recipe, joint=(*joint, block))
+
+
+def block_in_logs(standing: Standing) -> Recipe | None:
+    """The ridge of a product or a power, as in a * x^b, is straight only in logs."""
+    planner = standing.planner
+    moved = planner.target.coordinates.take(_leaders(planner))
+    if standing.mixing > _CRAWLING or not 1 < len(moved) == len(planner.real):
+        return None
+    draws = standing.history.of(moved.address).reshape(standing.history.length, -1)
+    signs = (draws > 0).all(axis=0) * 1 - (draws < 0).all(axis=0)
+    signs *= (moved.low < 0) & (moved.high > 0)
+    # An exponent varies far less in logs than its coefficient, and must be left as it is.
+    spread = np.log(np.where(signs, np.abs(draws), 1)).std(axis=0)
+    if not (signs := signs * (spread > spread.max() / 3)).any():
+        return None
+    block = Block(planner.target, moved, signs.tolist())
+    return replace(standing.recipe, joint=(*standing.recipe.joint, block))
 
 
 def gradients(standing: Standing, series: bool = False) -> Recipe | None:
@@ -149,6 +166,7 @@ RIVALS: tuple[Callable[[Standing], Recipe | None], ...] = (
     gradients,
     gradients_along_series,
     global_block,
+    block_in_logs,
     counts_summed,
     counts_summed_more_widely,
     slow_directions,

@@ -7,6 +7,7 @@ slices along the principal axes: the factor slice sampler of Tibbits, Groendyke,
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -173,6 +174,9 @@ def advance_block(move: Move) -> None:
         for at in range(size):
             x = move.values[move.lists[at]]
             memory[current + at] = to_free(x, move.numbers[2 * at], move.numbers[2 * at + 1])
+            if math.isnan(memory[current + at]):  # it has not the sign that this block is for
+                memory[_LAST] = 0
+                return
         density = perform(move, 0, DENSITY) + log_jacobian(move)
         proposal = _proposal_at(memory, size, current) if memory[_TRIES] else 0.0
     trial = 2 * _POINTS + size - current
@@ -211,8 +215,13 @@ class Block(Step):
     method = "factor slice"
     kernel = staticmethod(move_block)
 
-    def __init__(self, target: Target, moved: Coordinates) -> None:
-        self.bounds = bounds_of(moved)
+    def __init__(self, target: Target, moved: Coordinates, signs: Sequence[int] = ()) -> None:
+        """A coordinate whose sign is given as 1 or -1 is moved on the log scale, and keeps it."""
+        self.bounds, self.signs = bounds_of(moved), list(signs)
+        for at, sign in enumerate(signs):
+            if sign:
+                self.bounds[at, int(sign < 0)] = 0.0
+                self.method = "factor slice, in logs"
         blankets = target.blankets(lists_of([moved.address]))
         super().__init__(target, moved, blankets, np.zeros((1, 1), int), moved.address, self.bounds)
         self._alone = bool(np.isin(target.varying, moved.address).all())
