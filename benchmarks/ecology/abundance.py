@@ -98,3 +98,11 @@ def integrated_population(rng: Generator) -> Study:
         "J": rng.poisson(broods * fec),
     }
     return Study({**data, "nyears": years}, {"sjuv": 0.3, "sad": 0.5, "fec": 3.3})
+
+
+def royle_nichols(rng: Generator) -> Study:
+    sites, visits = 120, 6
+    habitat = rng.normal(size=sites)
+    y = rng.binomial(visits, 1 - 0.75 ** rng.poisson(np.exp(0.4 + 0.6 * habitat)))
+    data = {"y": y, "habitat": habitat, "nsites": sites, "nvisits": visits}
+    return Study(data, {"N": np.ones(sites)})

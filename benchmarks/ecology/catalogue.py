@@ -57,6 +57,7 @@ _MODELS = (
     Model(abundance.gaussian_state_space, "a b sigma.proc sigma.obs N.last"),
     Model(abundance.poisson_state_space, "mean.r sigma.proc logN.last", held_out=True),
     Model(abundance.integrated_population, "sjuv sad fec sigma.y mean.lambda", discrete=True),
+    Model(abundance.royle_nichols, "r beta0 beta1 total", discrete=True),
     Model(marked.cjs, "mean.phi mean.p sigma", discrete=True),
     Model(marked.multistate, "phi psi p", discrete=True, held_out=True),
     Model(marked.jolly_seber, "phi p N Nsuper", discrete=True),
@@ -64,6 +65,7 @@ _MODELS = (
     Model(marked.m_array, "mu beta p"),
     Model(marked.spatial_capture, "p0 sigma psi N", discrete=True),
     Model(marked.hidden_markov, "mean.step shape Gamma", discrete=True),
+    Model(marked.switching_walk, "gamma stay tau", discrete=True),
     Model(marked.tag_loss, "b0 b tau"),
     Model(regression.normal_mixture, "mu w sigma", discrete=True),
     Model(regression.zero_inflated, "beta psi size", discrete=True, held_out=True),
@@ -73,6 +75,7 @@ _MODELS = (
     Model(regression.poisson_glmm, "mu trend sd.site sd.year"),
     Model(regression.random_slopes, "mu Sigma rho sigma"),
     Model(regression.variable_selection, "alpha beta tau size", discrete=True),
+    Model(regression.latent_factor, "alpha loading tau tau.f"),
     Model(epidemiology.weibull_survival, "shape beta0 beta.age HR median.control"),
     Model(epidemiology.meta_analysis, "mu beta tau theta.new"),
     Model(epidemiology.network_meta_analysis, "d sd totresdev", held_out=True),
@@ -80,5 +83,6 @@ _MODELS = (
     Model(epidemiology.logistic_glmm, "beta sigma"),
     Model(epidemiology.diagnostic_tests, "prev se sp", discrete=True),
     Model(epidemiology.chain_binomial, "R0 reporting total", discrete=True),
+    Model(epidemiology.under_reporting, "growth reporting last", discrete=True),
 )
 MODELS = {model.name: model for model in _MODELS}

@@ -86,3 +86,11 @@ def chain_binomial(rng: Generator) -> Study:
     cases[:, 0] = np.nan
     data = {"cases": cases, "size": size, "index": infected[:, 0]}
     return Study({**data, "nschool": schools, "ngen": generations}, {"I": cases})
+
+
+def under_reporting(rng: Generator) -> Study:
+    infections = np.full(30, 60)
+    for t in range(1, len(infections)):
+        infections[t] = rng.poisson(1.03 * infections[t - 1])
+    data = {"cases": rng.binomial(infections, 0.5), "nweeks": len(infections)}
+    return Study(data, {"I": infections})

@@ -97,3 +97,13 @@ def tag_loss(rng: Generator) -> Study:
     data = {"days": np.where(kept, np.nan, days), "last.seen": kept * end, "design": design + 1}
     inits = {"days": np.where(kept, end + 1, np.nan)}
     return Study({**data, "outlasts": np.ones(len(days)), "N": len(days)}, inits)
+
+
+def switching_walk(rng: Generator) -> Study:
+    fixes = 120
+    persistence = np.where(np.cumsum(rng.random(fixes) < 0.1) % 2, 0.1, 0.85)
+    moves = np.zeros(fixes)
+    for t in range(1, fixes):
+        moves[t] = rng.normal(persistence[t] * moves[t - 1])
+    y = moves.cumsum() + rng.standard_t(5, fixes) / 3
+    return Study({"y": y, "nfixes": fixes}, {"x": y})

@@ -68,3 +68,10 @@ def variable_selection(rng: Generator) -> Study:
     n, effects = 100, np.array([0.8, -0.5, 0.3, 0.2, 0, 0, 0, 0, 0, 0])
     x = rng.normal(size=(n, len(effects))) + 0.5 * rng.normal(size=(n, 1))
     return Study({"y": rng.normal(1 + x @ effects), "X": x, "n": n, "P": len(effects)})
+
+
+def latent_factor(rng: Generator) -> Study:
+    loadings, animals = [1, 0.8, 1.2, 0.6, 0.9], 150
+    y = rng.normal(np.outer(rng.normal(size=animals), loadings), 0.7)
+    # From its own starts, JAGS can stay in the mirror image for good.
+    return Study({"y": y, "nind": animals, "ntraits": len(loadings)}, {"f": y[:, 0]})
