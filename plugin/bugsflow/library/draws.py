@@ -63,7 +63,8 @@ def _draw_valid(row: Distribution, rng: Generator, parameters: list[Floats], cou
     for parameter in parameters:
         valid &= np.isfinite(parameter)
     valid &= are_valid(row, *parameters)
-    values[valid] = row.draw(rng, *(parameter[valid] for parameter in parameters))
+    chosen = slice(None) if valid.all() else valid  # a slice copies nothing
+    values[chosen] = row.draw(rng, *(parameter[chosen] for parameter in parameters))
     return values
 
 

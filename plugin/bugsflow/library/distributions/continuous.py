@@ -51,7 +51,7 @@ ROWS = (
         name="dnorm",
         parameters=("mean", "tau"),
         to_pymc=lambda mean, tau: pm().Normal.dist(mean, tau=tau),
-        draw=lambda rng, mean, tau: rng.normal(mean, tau**-0.5),
+        draw=lambda rng, mean, tau: mean + rng.standard_normal(mean.shape) / np.sqrt(tau),
         valid="tau > 0 && tau < Inf",
         requires="the precision tau must be positive and finite",
         # PyMC's divides by the standard deviation, in the sampler's innermost loop.
