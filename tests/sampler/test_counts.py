@@ -1,6 +1,7 @@
 """The steps that move parameters together with counts leave an exact posterior invariant."""
 
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from tests.sampler.exact import assert_moments, machine_of, on_grid, run_steps
 
 from bugsflow.sampler.chain import Crew
 from bugsflow.sampler.outline import outline_of, plan_from
+from bugsflow.sampler.steps.exchange import exchanges_of_addends
 from bugsflow.sampler.steps.slices import Slices
 from bugsflow.sampler.steps.slow import SlowDirections
 from bugsflow.sampler.summing.windows import Windows, within_windows
@@ -65,6 +67,19 @@ def test_counts_whose_weights_underflow_are_not_lost():
     step = within_windows(target, every.take(~every.discrete), np.array([[170, 205]]))
     steps = [Slices(target, every, target.own_blankets), step]
     assert_moments(run_steps(machine, steps)["N"], *exact)
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_survivors_and_recruits_trade_places(survivors, is_whole):
+    """The recruits have no other step. An exchange of fractions must be caught."""
+    machine = machine_of(SURVIVORS, first=3, second=4)
+    target = machine.planner.target
+    (exchange,) = exchanges_of_addends(target, machine.planner.counts)
+    exchange.sites[:, 2] = is_whole
+    others = np.flatnonzero(target.coordinates.address != target.graph.variables["R"].addresses)
+    steps = [Slices(target, target.coordinates.take(others), target.own_blankets.take(others))]
+    with nullcontext() if is_whole else pytest.raises(AssertionError):
+        check(run_steps(machine, [*steps, exchange], draws=10_000), survivors)
 
 
 def test_states_that_real_nodes_depend_on_are_drawn_together():

@@ -19,7 +19,7 @@ from bugsflow.sampler.steps.array_conjugate import array_conjugates
 from bugsflow.sampler.steps.block import Block
 from bugsflow.sampler.steps.conjugate import Conjugate, find_conjugates
 from bugsflow.sampler.steps.enumeration import Enumeration
-from bugsflow.sampler.steps.exchange import exchanges
+from bugsflow.sampler.steps.exchange import exchanges, exchanges_of_addends
 from bugsflow.sampler.steps.gaussian import gaussian_step
 from bugsflow.sampler.steps.reflection import reflections
 from bugsflow.sampler.steps.slices import Slices
@@ -112,14 +112,14 @@ class Planner:
             alone = np.union1d(alone, np.flatnonzero(self.conjugates.found))
         interweaving = self.interweaving(recipe.joint) if recipe.interweaving else []
         alone_or_whole = (*self._chosen, *self._singly(alone), *self._arrays)
-        slow = [self._slow_directions] if recipe.slow_directions else []
+        slow = self._slow_directions if recipe.slow_directions else []
         together = (*recipe.joint, *slow, *interweaving, *self._reflections)
         return Plan(self._whole, (*alone_or_whole, *together))
 
     @cached_property
-    def _slow_directions(self) -> Step:
+    def _slow_directions(self) -> list[Step]:
         moved = self.target.coordinates.take(np.union1d(self.counts, self.real))
-        return SlowDirections(self.target, moved)
+        return [*exchanges_of_addends(self.target, self.counts), SlowDirections(self.target, moved)]
 
     def _singly(self, which: Integers) -> list[Step]:
         """Steps that move coordinates one at a time. Plans share those that are the same."""

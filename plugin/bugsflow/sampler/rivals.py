@@ -22,7 +22,7 @@ _GOOD_ENOUGH = 10  # evaluations of the whole density for an effective draw
 _HARDLY_MOVING = 0.03  # effective draws in a sweep
 _CRAWLING, _HELD_BACK = 0.1, 0.25  # likewise
 _SELDOM, _NEARLY_ALL = 0.01, 0.9
-_MOST_DRIFTING = 300  # counts; with more, their rounding stops any long move
+_MOST_DRIFTING = 1000  # counts; with more, their rounding stops any long move
 _WIDE_SCALE = 0.6  # the SD of a scale or a precision, in logs
 
 

@@ -6,11 +6,11 @@ A loading that is fixed or positive keeps its sign, and so decides how much that
 
 import numpy as np
 
-from bugsflow.arrays import Flags, Integers
+from bugsflow.arrays import Integers
 from bugsflow.graph.walks import Lists
 from bugsflow.native.jit import inlined
-from bugsflow.native.operations import Density, Fold, Scalar
 from bugsflow.native.variates import exponential, uniform
+from bugsflow.sampler.operands import operand_pairs
 from bugsflow.sampler.steps.step import Step
 from bugsflow.sampler.sweep import DENSITY, VALUES, Move, evaluate, perform
 from bugsflow.sampler.target import Target
@@ -51,7 +51,7 @@ def reflections(target: Target, among: Integers) -> list[Step]:
     every = target.coordinates.take(among)
     signed = np.zeros(len(target.values), dtype=bool)
     signed[every.address[every.low == -every.high]] = True
-    left, right = _products(target, signed)
+    left, right = operand_pairs(target, signed, "multiply", "times").T
     if not len(left):
         return []
     label = np.arange(len(signed))
@@ -68,20 +68,3 @@ def reflections(target: Target, among: Integers) -> list[Step]:
     members = np.flatnonzero(looped[label]).astype(np.int32)
     members = members[np.argsort(label[members], kind="stable")]
     return [Reflection(target, Lists(members, np.append(0, sizes[looped].cumsum())))]
-
-
-def _products(target: Target, among: Flags) -> Integers:
-    """The distinct pairs of different addresses `among` some that a live row multiplies."""
-    pairs, end = [np.empty((0, 2), dtype=np.int64)], 0
-    for batch in target.batches:
-        live = target.is_live[end : (end := end + len(batch))]
-        if not isinstance(batch.operation, Scalar | Density | Fold) or not len(batch):
-            continue
-        formula = batch.operation.formula
-        for name, slots in formula.steps:
-            if name in ("multiply", "times") and max(map(int, slots)) < formula.inputs:
-                inputs = batch.inputs.reshape(len(batch), formula.inputs, -1)
-                a, b = (inputs[:, int(slot)] for slot in slots)
-                kept = among[a] & among[b] & (a != b) & live[:, None]
-                pairs.append(np.column_stack([a[kept], b[kept]]))
-    return np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0).T
