@@ -5,7 +5,7 @@ import pytest
 from benchmarks.calibration import ranks
 from benchmarks.calibration.cases import CASES
 
-from bugsflow.sampler.steps import block, rescaling
+from bugsflow.sampler.steps import block, rescaling, slices
 from bugsflow.sampler.steps.magnitudes import Magnitudes  # scouts alone use it
 from bugsflow.sampler.steps.step import Step
 from bugsflow.tpc.likelihoods import LIKELIHOODS
@@ -43,7 +43,8 @@ def test_a_sampler_with_a_wrong_jacobian_fails(monkeypatch):
 
 def test_a_sampler_that_keeps_to_a_part_of_the_prior_fails(monkeypatch):
     bounds_of = block.bounds_of
-    monkeypatch.setattr(block, "bounds_of", lambda moved: bounds_of(moved) * [1, 0.7])
+    for steps in (block, slices):
+        monkeypatch.setattr(steps, "bounds_of", lambda moved: bounds_of(moved) * [1, 0.7])
     monkeypatch.setattr("bugsflow.sampler.scouting._move_off_bounds", start_low)
     assert least_p("occupancy") < ranks.FALSE_ALARMS
 
