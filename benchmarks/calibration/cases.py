@@ -91,6 +91,18 @@ STEPS = {
         g=_GROUP,
         h=np.arange(40) // 10 + 1,
     ),
+    "overdispersed proportions and counts": _bugs(
+        "NUTS",
+        """m ~ dbeta(4, 4)\n size ~ dlnorm(3.5, 1)\n shape ~ dlnorm(2, 1)
+        for (i in 1:12) { p[i] ~ dbeta(m * size, (1 - m) * size)\n y[i] ~ dbin(p[i], 8)
+          r[i] ~ dgamma(shape, shape)\n c[i] ~ dpois(5 * r[i]) }""",
+        "y c",
+    ),
+    "a power law": _bugs(
+        "factor slice, in logs",
+        """a ~ dnorm(0, 1)\n b ~ dnorm(2, 4)
+        for (i in 1:6) { y[i] ~ dnorm(a * (100 + i / 10)^b, 1e-4) }""",
+    ),
     "a series of counts": _bugs(
         "NUTS",
         """s ~ dunif(0, 0.3)\n x[1] ~ dnorm(1, 4)
