@@ -27,9 +27,11 @@ _CHEAP_ROWS = 50_000
 _MOST_COMPARED = 40  # coordinates
 _MOST_TOGETHER = 6  # starts whose candidates are drawn at once
 _MODERATE_STARTS = 4
+_CENTRAL_STARTS = (1, 3, 6, 9, 14)
 _GENERATIONS = 200  # drawn one after another
 # A moderate value is used where the prior finds it no more than this much (in log) less likely.
 _TOLERATED = 4.0
+_CLOSE = 1e-12  # even as the slope on a height in metres, cubed
 _CENTRED_ON_FIRST_PARAMETER = ("dnorm", "dt", "dlogis", "ddexp")
 
 
@@ -77,7 +79,7 @@ class _Drawer:
         free = rng.uniform(-1, 1, drawn.shape)
         centred = nodes.distribution.name in _CENTRED_ON_FIRST_PARAMETER
         centre = np.nan_to_num(parameters[0]) if centred else 0.0
-        close = centre + free * (1e-6 if self.style.central else 1)
+        close = centre + free * (_CLOSE if self.style.central else 1)
         with np.errstate(all="ignore"):
             away = np.minimum(np.exp(free), (high - low) * (0.5 + 0.3 * free))
             moderate = np.where(low > -1, low + away, np.where(high < 1, high - away, free))
@@ -157,6 +159,8 @@ def find_starts(
         earlier = starts[number % len(givens)] if number >= len(givens) else None
         # Chains beyond the first few roam the whole prior, in case the moderate values mislead.
         roaming = [_WILD[number % 2]] if number >= _MODERATE_STARTS else []
+        # A slope of 1 on raw metres puts a link on its plateau, where the data point nowhere.
+        roaming = [_TAME[-1]] if number in _CENTRAL_STARTS else roaming
         starts.append(search.start(given, roaming, earlier, rng))
     return starts
 

@@ -9,18 +9,22 @@ import math
 import numpy as np
 
 from bugsflow.arrays import Floats
+from bugsflow.graph.walks import lists_of
 from bugsflow.native.jit import inlined
 from bugsflow.native.variates import exponential, normal, uniform
 from bugsflow.sampler.planner import Planner
+from bugsflow.sampler.steps.geometry import bounds_of
 from bugsflow.sampler.steps.slices import Slices
 from bugsflow.sampler.steps.step import History, Step
 from bugsflow.sampler.sweep import BEFORE, DENSITY, VALUES, Move, evaluate, perform
+from bugsflow.sampler.target import Coordinates, Target
 
 _DECADES = 3.0  # the SD of a guess's power of ten
 _LARGEST_VARIABLE = 16
 _MOST_ROUNDS = 8
 _SWEEP_COST = 2e4  # nanoseconds, past which a sweep has one round
 _SIZES = 200
+_SLOPES = 7.0  # the log of the greatest intercept that is tried
 
 
 @inlined
@@ -52,6 +56,91 @@ def try_magnitudes(move: Move) -> None:
                     perform(move, site, VALUES)
 
 
+def try_pairs(move: Move) -> None:
+    """Lists: addresses. Numbers: their bounds. Memory: how many tries to make, then the sizes.
+
+    In `a + b * year`, no slope is any good without the intercept that offsets it.
+    """
+    sizes, count, bounds = move.memory[1:], len(move.lists), move.numbers
+    density = perform(move, 0, DENSITY)
+    for _ in range(int(move.memory[0])):
+        a = int(uniform() * count)
+        b = (a + 1 + int(uniform() * (count - 1))) % count
+        one, other = sizes[int(uniform() * len(sizes))], sizes[int(uniform() * len(sizes))]
+        if bounds[2 * a] < 0 and uniform() < 0.8:
+            other = math.exp(_SLOPES * uniform()) / one * (1 if uniform() < 0.5 else -1)
+            one *= -other
+        if bounds[2 * a] < one < bounds[2 * a + 1] and bounds[2 * b] < other < bounds[2 * b + 1]:
+            a, b = move.lists[a], move.lists[b]
+            start = move.values[a], move.values[b]
+            move.values[a], move.values[b] = one, other
+            new = evaluate(move, 0)
+            if new > density - exponential():
+                density = new
+            else:
+                move.values[a], move.values[b] = start
+    perform(move, 0, VALUES)
+
+
+class Pairs(Step):
+    method = "orders of magnitude"
+    kernel = staticmethod(try_pairs)
+
+    def __init__(self, target: Target, moved: Coordinates, sizes: Floats) -> None:
+        blankets = target.blankets(lists_of([moved.address]))
+        super().__init__(target, moved, blankets, [[0]], moved.address, bounds_of(moved))
+        tries = int(np.clip(_SWEEP_COST / self.site_costs[0], 2, len(moved) ** 2))
+        self.cost, self._memory = tries * float(self.site_costs[0]), np.append(tries, sizes)
+
+    def tuned(self, history: History, previous: Floats | None) -> Floats:
+        return self._memory
+
+
+def try_together(move: Move) -> None:
+    """Sites: a range of the lists. Lists: addresses. Numbers: each site's bounds. Memory: room for
+    their values, then the sizes.
+
+    Where groups share a variance, one group that fits gains too little. So all take one guess.
+    """
+    values, lists, kept = move.values, move.lists, move.memory
+    density = perform(move, 0, DENSITY)
+    for _ in range(_MOST_ROUNDS):
+        for at in range(len(lists)):
+            kept[at] = values[lists[at]]
+        for _ in range(2):
+            site, guess = int(uniform() * len(move.sites)), _guess(kept[len(lists) :])
+            low, high = move.numbers[2 * site], move.numbers[2 * site + 1]
+            guess = -guess if low < 0 and uniform() < 0.5 else guess
+            if low < guess < high:
+                for at in range(move.sites[site, 0], move.sites[site, 1]):
+                    values[lists[at]] = guess
+        new = evaluate(move, 0)
+        if new > density - exponential():
+            density = new
+        else:
+            for at in range(len(lists)):
+                values[lists[at]] = kept[at]
+    perform(move, 0, VALUES)
+
+
+class Together(Step):
+    method = "orders of magnitude"
+    kernel = staticmethod(try_together)
+
+    def __init__(self, target: Target, moved: Coordinates, sizes: Floats) -> None:
+        moved = moved.take(np.argsort(moved.group, kind="stable"))
+        _, first, counts = np.unique(moved.group, return_index=True, return_counts=True)
+        blankets = target.blankets(lists_of([moved.address]))
+        ends = np.maximum.reduceat(moved.low, first), np.minimum.reduceat(moved.high, first)
+        bounds = np.column_stack(ends)
+        super().__init__(target, moved, blankets, [first, first + counts], moved.address, bounds)
+        self.cost = _MOST_ROUNDS * float(self.site_costs[0])
+        self._memory = np.append(np.zeros(len(moved)), sizes)
+
+    def tuned(self, history: History, previous: Floats | None) -> Floats:
+        return self._memory
+
+
 class Magnitudes(Step):
     method = "orders of magnitude"
     kernel = staticmethod(try_magnitudes)
@@ -67,13 +156,20 @@ class Magnitudes(Step):
 
 
 def searching_steps(planner: Planner) -> list[Step]:
-    """For the nodes of small variables, unless all are conjugate and so have one hill each."""
+    """None for nodes that are all conjugate, and so have one hill each."""
     target, every, graph = planner.target, planner.target.coordinates, planner.target.graph
     known = graph.values[graph.fixed]
     known = np.abs(known[:: len(known) // _SIZES + 1])
     sizes = np.append(known[(known > 0) & (known < np.inf)], 1)
     steps = planner.interweaving(())
     which = planner.real[np.bincount(every.group)[every.group[planner.real]] <= _LARGEST_VARIABLE]
+    joint: list[Step] = []
     if not planner.conjugates.found[which].all():
         steps = [Slices(target, every.take(which), target.own_blankets.take(which)), *steps]
-    return [Magnitudes(step, sizes) for step in steps]
+        joint += [Pairs(target, every.take(which), sizes)] if len(which) > 1 else []
+    # Statements of many nodes that are no hierarchy's children.
+    free = np.array([all(target.fixed[p].all() for p in n.parameters) for n in graph.nodes])
+    many = np.setdiff1d(planner.real, which)
+    if not planner.conjugates.found[many := many[free[every.group[many]]]].all():
+        joint.append(Together(target, every.take(many), sizes))
+    return [*(Magnitudes(step, sizes) for step in steps), *joint]
