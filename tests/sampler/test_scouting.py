@@ -49,3 +49,14 @@ def test_slow_decays_are_found_in_many_groups_that_share_a_variance(seed):
             for (i in 1:12) { y[g, i] ~ dnorm(a[g] * exp(-b[g] * x[i]), tau) }
         }"""
     assert_found(text, "rate", 1e-4, seed, y=y, x=x)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_peak_of_a_mixture_of_lengths_is_found(seed):
+    rng = np.random.default_rng(7)
+    age = rng.choice(5, 400, p=[0.35, 0.25, 0.2, 0.12, 0.08])
+    y = rng.normal(np.array([150, 260, 340, 410, 470])[age], 12)
+    text = """tau ~ dgamma(0.001, 0.001)\n p[1:5] ~ ddirch(ones)\n m <- sort(raw)\n top <- m[5]
+        for (k in 1:5) { raw[k] ~ dnorm(0, 1e-6) }
+        for (i in 1:400) { z[i] ~ dcat(p[])\n y[i] ~ dnorm(m[z[i]], tau) }"""
+    assert_found(text, "top", 470, seed, y=y, ones=np.ones(5))

@@ -27,7 +27,7 @@ _CHEAP_ROWS = 50_000
 _MOST_COMPARED = 40  # coordinates
 _MOST_TOGETHER = 6  # starts whose candidates are drawn at once
 _MODERATE_STARTS = 4
-_CENTRAL_STARTS = (1, 3, 6, 9, 14)
+_CENTRAL_STARTS, _STARTS_AMONG_DATA = (1, 3, 6, 9, 14), (2, 5, 8)
 _GENERATIONS = 200  # drawn one after another
 # A moderate value is used where the prior finds it no more than this much (in log) less likely.
 _TOLERATED = 4.0
@@ -41,6 +41,7 @@ class _Style:
     order: int = 0  # 1 or -1 to put each statement's real values in order, as cut points need
     # Keep close to the prior's centre, as slopes on large covariates and growth rates need.
     central: bool = False
+    among_data: bool = False  # spread a vector over the data's range, as a mixture's means need
 
 
 _TAME = (_Style(), _Style(order=1), _Style(order=-1), _Style(central=True))
@@ -53,6 +54,7 @@ class _Drawer:
 
     given: Floats  # by address: the data and the user's initial values, else NaN
     style: _Style
+    observed: Floats
 
     def __call__(self, request: Request, rng: Generator) -> Floats:
         # A bound that is not known yet belongs to a node that will be put in order later.
@@ -80,6 +82,9 @@ class _Drawer:
         centred = nodes.distribution.name in _CENTRED_ON_FIRST_PARAMETER
         centre = np.nan_to_num(parameters[0]) if centred else 0.0
         close = centre + free * (_CLOSE if self.style.central else 1)
+        if self.style.among_data and len(which) > 1 and len(self.observed):
+            places = (np.arange(len(which)) + 0.5 + free / 3) / len(which)
+            close = self.observed.min() + np.ptp(self.observed) * places
         with np.errstate(all="ignore"):
             away = np.minimum(np.exp(free), (high - low) * (0.5 + 0.3 * free))
             moderate = np.where(low > -1, low + away, np.where(high < 1, high - away, free))
@@ -161,6 +166,8 @@ def find_starts(
         roaming = [_WILD[number % 2]] if number >= _MODERATE_STARTS else []
         # A slope of 1 on raw metres puts a link on its plateau, where the data point nowhere.
         roaming = [_TAME[-1]] if number in _CENTRAL_STARTS else roaming
+        if number in _STARTS_AMONG_DATA and target.coordinates.discrete.any():
+            roaming = [_Style(among_data=True)]
         starts.append(search.start(given, roaming, earlier, rng))
     return starts
 
@@ -182,6 +189,8 @@ class _Search:
         # How many observations each density stands for. A zero still passes on an impossible one.
         observed = np.isin(rows, observed_rows(target.lineage))
         self._observations = np.where(observed, table[target.rows.start[rows]], 0.0)
+        nodes = [n for n in target.graph.nodes if n.role == "observed"]
+        self._observed = target.graph.values[joined([n.value for n in nodes])]
         self.preferred = _TAME[0]  # the style that last worked
 
     def start(
@@ -208,7 +217,7 @@ class _Search:
 
     def _candidate(self, given: Floats, style: _Style, rng: Generator) -> Floats:
         if (key := (id(given), style)) not in self._streams:
-            self._streams[key] = self._candidates(_Drawer(given, style), rng)
+            self._streams[key] = self._candidates(_Drawer(given, style, self._observed), rng)
         values = self.target.values.copy()
         values[self.addresses] = next(self._streams[key])
         return values
