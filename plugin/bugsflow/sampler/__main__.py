@@ -29,7 +29,8 @@ def warm_up() -> None:
     kinds = Step.__subclasses__()
     while kinds:
         kinds += (kind := kinds.pop()).__subclasses__()
-        prepare(kind.kernel)
+        if hasattr(kind, "kernel"):
+            prepare(kind.kernel)
 
 
 if __name__ == "__main__":

@@ -162,14 +162,21 @@ def find_starts(
     for number, rng in enumerate(rngs):
         given = givens[number % len(givens)]
         earlier = starts[number % len(givens)] if number >= len(givens) else None
-        # Chains beyond the first few roam the whole prior, in case the moderate values mislead.
-        roaming = [_WILD[number % 2]] if number >= _MODERATE_STARTS else []
-        # A slope of 1 on raw metres puts a link on its plateau, where the data point nowhere.
-        roaming = [_TAME[-1]] if number in _CENTRAL_STARTS else roaming
-        if number in _STARTS_AMONG_DATA and target.coordinates.discrete.any():
-            roaming = [_Style(among_data=True)]
-        starts.append(search.start(given, roaming, earlier, rng))
+        starts.append(search.start(given, _own_styles(target, number), earlier, rng))
     return starts
+
+
+def _own_styles(target: Target, number: int) -> list[_Style]:
+    """What one start tries first, so that the starts differ in kind."""
+    latent = [nodes for nodes in target.graph.nodes if nodes.role == "latent"]
+    if any(nodes.distribution.name in _CENTRED_ON_FIRST_PARAMETER for nodes in latent):
+        # A slope of 1 on raw metres puts a link on its plateau, where the data point nowhere.
+        if number in _CENTRAL_STARTS:
+            return [_Style(central=True)]
+        if number in _STARTS_AMONG_DATA and target.coordinates.discrete.any():
+            return [_Style(among_data=True)]
+    # Chains beyond the first few roam the whole prior, in case the moderate values mislead.
+    return [_WILD[number % 2]] if number >= _MODERATE_STARTS else []
 
 
 class _Search:

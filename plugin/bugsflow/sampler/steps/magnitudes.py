@@ -12,18 +12,14 @@ from bugsflow.arrays import Floats
 from bugsflow.graph.walks import lists_of
 from bugsflow.native.jit import inlined
 from bugsflow.native.variates import exponential, normal, uniform
-from bugsflow.sampler.planner import Planner
 from bugsflow.sampler.steps.geometry import bounds_of
-from bugsflow.sampler.steps.slices import Slices
 from bugsflow.sampler.steps.step import History, Step
 from bugsflow.sampler.sweep import BEFORE, DENSITY, VALUES, Move, evaluate, perform
 from bugsflow.sampler.target import Coordinates, Target
 
 _DECADES = 3.0  # the SD of a guess's power of ten
-_LARGEST_VARIABLE = 16
 _MOST_ROUNDS = 8
 _SWEEP_COST = 2e4  # nanoseconds, past which a sweep has one round
-_SIZES = 200
 _SLOPES = 7.0  # the log of the greatest intercept that is tried
 
 
@@ -82,20 +78,6 @@ def try_pairs(move: Move) -> None:
     perform(move, 0, VALUES)
 
 
-class Pairs(Step):
-    method = "orders of magnitude"
-    kernel = staticmethod(try_pairs)
-
-    def __init__(self, target: Target, moved: Coordinates, sizes: Floats) -> None:
-        blankets = target.blankets(lists_of([moved.address]))
-        super().__init__(target, moved, blankets, [[0]], moved.address, bounds_of(moved))
-        tries = int(np.clip(_SWEEP_COST / self.site_costs[0], 2, len(moved) ** 2))
-        self.cost, self._memory = tries * float(self.site_costs[0]), np.append(tries, sizes)
-
-    def tuned(self, history: History, previous: Floats | None) -> Floats:
-        return self._memory
-
-
 def try_together(move: Move) -> None:
     """Sites: a range of the lists. Lists: addresses. Numbers: each site's bounds. Memory: room for
     their values, then the sizes.
@@ -123,8 +105,37 @@ def try_together(move: Move) -> None:
     perform(move, 0, VALUES)
 
 
-class Together(Step):
+class Search(Step):
+    """It learns nothing, and its memory ends with the `sizes` that it guesses from."""
+
     method = "orders of magnitude"
+    _memory: Floats
+
+    def tuned(self, history: History, previous: Floats | None) -> Floats:
+        return self._memory
+
+
+class Magnitudes(Search):
+    kernel = staticmethod(try_magnitudes)
+
+    def __init__(self, slices: Step, sizes: Floats) -> None:
+        """It has the programs of some slices, and so carries the same children along."""
+        vars(self).update(vars(slices))
+        rounds = int(np.clip(_SWEEP_COST / slices.cost, 1, _MOST_ROUNDS))
+        self.cost, self._memory = rounds * slices.cost, np.append(rounds, sizes)
+
+
+class Pairs(Search):
+    kernel = staticmethod(try_pairs)
+
+    def __init__(self, target: Target, moved: Coordinates, sizes: Floats) -> None:
+        blankets = target.blankets(lists_of([moved.address]))
+        super().__init__(target, moved, blankets, [[0]], moved.address, bounds_of(moved))
+        tries = int(np.clip(_SWEEP_COST / self.site_costs[0], 2, len(moved) ** 2))
+        self.cost, self._memory = tries * float(self.site_costs[0]), np.append(tries, sizes)
+
+
+class Together(Search):
     kernel = staticmethod(try_together)
 
     def __init__(self, target: Target, moved: Coordinates, sizes: Floats) -> None:
@@ -136,40 +147,3 @@ class Together(Step):
         super().__init__(target, moved, blankets, [first, first + counts], moved.address, bounds)
         self.cost = _MOST_ROUNDS * float(self.site_costs[0])
         self._memory = np.append(np.zeros(len(moved)), sizes)
-
-    def tuned(self, history: History, previous: Floats | None) -> Floats:
-        return self._memory
-
-
-class Magnitudes(Step):
-    method = "orders of magnitude"
-    kernel = staticmethod(try_magnitudes)
-
-    def __init__(self, slices: Step, sizes: Floats) -> None:
-        """It has the programs of some slices, and so carries the same children along."""
-        vars(self).update(vars(slices))
-        rounds = int(np.clip(_SWEEP_COST / slices.cost, 1, _MOST_ROUNDS))
-        self.cost, self._memory = rounds * slices.cost, np.append(rounds, sizes)
-
-    def tuned(self, history: History, previous: Floats | None) -> Floats:
-        return self._memory
-
-
-def searching_steps(planner: Planner) -> list[Step]:
-    """None for nodes that are all conjugate, and so have one hill each."""
-    target, every, graph = planner.target, planner.target.coordinates, planner.target.graph
-    known = graph.values[graph.fixed]
-    known = np.abs(known[:: len(known) // _SIZES + 1])
-    sizes = np.append(known[(known > 0) & (known < np.inf)], 1)
-    steps = planner.interweaving(())
-    which = planner.real[np.bincount(every.group)[every.group[planner.real]] <= _LARGEST_VARIABLE]
-    joint: list[Step] = []
-    if not planner.conjugates.found[which].all():
-        steps = [Slices(target, every.take(which), target.own_blankets.take(which)), *steps]
-        joint += [Pairs(target, every.take(which), sizes)] if len(which) > 1 else []
-    # Statements of many nodes that are no hierarchy's children.
-    free = np.array([all(target.fixed[p].all() for p in n.parameters) for n in graph.nodes])
-    many = np.setdiff1d(planner.real, which)
-    if not planner.conjugates.found[many := many[free[every.group[many]]]].all():
-        joint.append(Together(target, every.take(many), sizes))
-    return [*(Magnitudes(step, sizes) for step in steps), *joint]
