@@ -19,6 +19,7 @@ _FETCHED_BYTES = 1 << 17  # Linux cuts a request short at its read-ahead, by def
 # From this size NumPy asks for huge pages. A virtual machine hands those back to its host when they
 # are free, and takes six times as long to fill them as ordinary ones.
 _HUGE_PAGES = 1 << 22
+_PIECE, _MOST_PREFILLED = bytes(1 << 16), 1 << 29  # more might go to disk before it is used
 _PAUSE = 0.05  # seconds
 
 # Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise each of
@@ -36,7 +37,7 @@ def zeros(shape: Shape, kind: DTypeLike = float) -> Floats:
         if size < _HUGE_PAGES:
             return np.zeros(shape, kind)
         return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), kind).reshape(shape)
-    with tempfile.TemporaryFile() as file:
+    with tempfile.TemporaryFile(buffering=0) as file:
         file.truncate(size)
         if hasattr(os, "posix_fallocate"):  # a full disk is then an error here, not a later crash
             try:
@@ -47,6 +48,10 @@ def zeros(shape: Shape, kind: DTypeLike = float) -> Floats:
                     f"{tempfile.gettempdir()}. Set TMPDIR to a larger disk, or monitor fewer nodes."
                 )
                 raise NoRoom(error.errno, message) from error
+        # Pages that enter the file cache in pieces this large cost a quarter as much to fill. Larger
+        # ones would be mapped whole by a look at one column.
+        for _ in range(min(size, _MOST_PREFILLED) // len(_PIECE)):
+            file.write(_PIECE)
         pages = mmap.mmap(file.fileno(), size)
     # Otherwise a look at one column would bring in megabytes of every draw.
     pages.madvise(mmap.MADV_RANDOM)
