@@ -48,8 +48,8 @@ def zeros(shape: Shape, kind: DTypeLike = float) -> Floats:
                     f"{tempfile.gettempdir()}. Set TMPDIR to a larger disk, or monitor fewer nodes."
                 )
                 raise NoRoom(error.errno, message) from error
-        # Pages that enter the file cache in pieces this large cost a quarter as much to fill. Larger
-        # ones would be mapped whole by a look at one column.
+        # Pages that enter the file cache in such pieces cost a quarter as much to fill. Larger
+        # pieces would be mapped whole by a look at one column.
         for _ in range(min(size, _MOST_PREFILLED) // len(_PIECE)):
             file.write(_PIECE)
         pages = mmap.mmap(file.fileno(), size)
