@@ -8,13 +8,16 @@ from bugsflow.sampler.samples import Settings
 from bugsflow.sampler.steps.step import Step
 from bugsflow.sampler.sweep import prepare
 
-# It needs a repaired start, nodes drawn afterwards, and a latent node for each observation.
+# It has a repaired start, nodes drawn afterwards, a latent node for each observation, and a line.
 _MODEL = """model {
   for (i in 1:N) {
     z[i] ~ dbern(0.01)
     e[i] ~ dnorm(mu, tau)
     y[i] ~ dbern(z[i] * ilogit(e[i]))
+    w[i] ~ dnorm(a + b * i, 1)
   }
+  a ~ dnorm(0, 1)
+  b ~ dnorm(0, 1)
   mu ~ dnorm(0, 1)
   tau ~ dgamma(2, 2)
   new ~ dnorm(mu, tau)
@@ -24,7 +27,7 @@ _MODEL = """model {
 
 
 def warm_up() -> None:
-    data = as_data({"N": 20, "y": [0, 1] * 10 + [30]})
+    data = as_data({"N": 20, "y": [0, 1] * 10 + [30], "w": [0] * 20})
     sample(build_graph(parse_model(_MODEL, "the warm-up"), data), Settings(draws=20, cores=1))
     kinds = Step.__subclasses__()
     while kinds:
