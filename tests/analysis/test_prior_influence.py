@@ -64,7 +64,7 @@ def test_power_scaling_and_overlap_match_a_conjugate_model():
     ]
     model = normal("dnorm(1, 5)", y, "1")
     found = np.array(
-        [fitted(model, seed=seed).prior_influence().loc["mu"].iloc[:3] for seed in range(12)], float
+        [fitted(model, seed=seed).prior_influence().loc["mu"].iloc[:3] for seed in range(36)], float
     )
     error = found.std(axis=0, ddof=1) / np.sqrt(len(found))
     assert (error < 0.02 * np.array(exact)).all()

@@ -88,10 +88,10 @@ def test_flextpc_gives_the_published_fits_of_growth_under_antibiotics(shared):
     # up to 0.2 in a WAIC and 1.5 in the sum.
     assert sum(each.criteria()["waic"] for each in fits) == pytest.approx(-395.86, abs=2)
     assert pooled.criteria()["waic"] == pytest.approx(-120.21, abs=0.5)
-    topt = fits[0].traits().loc["topt"]
-    assert [topt["mean"], topt["lower"], topt["upper"]] == pytest.approx(
-        [39.12, 37.82, 40.42], abs=0.2
-    )
+    # Chains seldom visit the upper tail, so one run's upper end has an SD of 0.2 by itself.
+    runs = [fits[0].model.fit(seed, draws=4000).traits().loc["topt"] for seed in range(1, 17)]
+    found = np.mean([topt[["mean", "lower", "upper"]] for topt in runs], axis=0)
+    assert found.tolist() == pytest.approx([39.12, 37.82, 40.42], abs=0.2)
 
 
 def test_the_listing_names_every_curve_once():
