@@ -151,13 +151,12 @@ def _copies(chains: Sequence[Chain]) -> list[Chain]:
 def _come_home(strays: list[Chain], tuned: Tuned, crew: Crew) -> bool:
     """Whether scouts were only late to arrive, and soon do so with better steps."""
 
-    def go_on(stray: Chain) -> Floats:
-        chain = stray.copy(stray.rng.spawn(1)[0])
+    def go_on(chain: Chain) -> Floats:
         chain.memories = {step: memory.copy() for step, memory in tuned.chains[0].memories.items()}
         return run_window(tuned.plan, chain, _HOMEWARD, crew)[_HOMEWARD // 2 :]
 
     crew.begin("tuning", len(strays) * _HOMEWARD)
-    places = np.stack(crew.each(go_on, strays, tuned.plan.cost * _HOMEWARD))
+    places = np.stack(crew.each(go_on, _copies(strays), tuned.plan.cost * _HOMEWARD))
     return not unvisited(tuned.plan.target, places, tuned.states).any()
 
 

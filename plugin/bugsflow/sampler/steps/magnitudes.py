@@ -24,7 +24,7 @@ _SLOPES = 7.0  # the log of the greatest intercept that is tried
 
 
 @inlined
-def _guess(sizes: Floats) -> float:
+def _magnitude(sizes: Floats) -> float:
     """Places tend to lie among the model's own numbers, and rates near their reciprocals. Either
     may be written as its log."""
     kind, size = uniform(), sizes[int(uniform() * len(sizes))]
@@ -36,13 +36,18 @@ def _guess(sizes: Floats) -> float:
     return abs(near) if kind < 0.9 else math.exp(-near)
 
 
+@inlined
+def _guess(sizes: Floats, low: float) -> float:
+    magnitude = _magnitude(sizes)
+    return -magnitude if low < 0 and uniform() < 0.5 else magnitude
+
+
 def try_magnitudes(move: Move) -> None:
     """Sites and numbers are those of slices. Memory: how many rounds to make, then the sizes."""
     for _ in range(int(move.memory[0])):
         for site in range(len(move.sites)):
-            address, guess = move.sites[site, 0], _guess(move.memory[1:])
             low, high = move.numbers[2 * site], move.numbers[2 * site + 1]
-            guess = -guess if low < 0 and uniform() < 0.5 else guess
+            address, guess = move.sites[site, 0], _guess(move.memory[1:], low)
             if low < guess < high:
                 perform(move, site, BEFORE)
                 start, level = move.values[address], perform(move, site, DENSITY) - exponential()
@@ -90,9 +95,9 @@ def try_together(move: Move) -> None:
         for at in range(len(lists)):
             kept[at] = values[lists[at]]
         for _ in range(2):
-            site, guess = int(uniform() * len(move.sites)), _guess(kept[len(lists) :])
+            site = int(uniform() * len(move.sites))
             low, high = move.numbers[2 * site], move.numbers[2 * site + 1]
-            guess = -guess if low < 0 and uniform() < 0.5 else guess
+            guess = _guess(kept[len(lists) :], low)
             if low < guess < high:
                 for at in range(move.sites[site, 0], move.sites[site, 1]):
                     values[lists[at]] = guess
